@@ -1,0 +1,19 @@
+"""The one kind of error that is the user's to fix."""
+
+from pydantic import ValidationError
+
+
+class InputError(Exception):
+    """Bad input. The message is one line that names the cause, and is shown without a traceback."""
+
+
+def describe(error: Exception) -> str:
+    """What a library said of bad input, on one line."""
+    if isinstance(error, ValidationError):
+        return "; ".join(
+            f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}".removeprefix(": ")
+            for problem in error.errors()
+        )
+    if isinstance(error, OSError) and error.strerror:
+        return error.strerror
+    return " ".join(str(error).split()) or type(error).__name__

@@ -1,0 +1,1 @@
+"""Hierarchical SE(3) sampling: a learned sequence of gazes (Gualtieri and Platt, CoRL 2018)."""

@@ -1,0 +1,44 @@
+"""Compiled loops, and the threads that they run on.
+
+The threads are Python's, not numba's: numba's spin after each loop, and so take the cores
+from the inference that follows it.
+"""
+
+import os
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, TypeVar, cast
+
+import numba
+
+from appliance.geometry import Points, Transform
+
+CORES = len(os.sched_getaffinity(0))
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+_pool = ThreadPoolExecutor(CORES, thread_name_prefix="kernel")
+
+
+def kernel(function: _Function) -> _Function:
+    """Compiles on first use, caches the result on disk, and runs without the GIL."""
+    return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+
+
+def in_parallel(work: Callable[[slice], object], count: int, least_share: int) -> None:
+    """Shares `range(count)` among the cores. The caller does a share too."""
+    shares = max(1, min(CORES, count // least_share))
+    mine, *others = (slice(count * i // shares, count * (i + 1) // shares) for i in range(shares))
+    running = [_pool.submit(work, share) for share in others]
+    work(mine)
+    for share in running:
+        share.result()
+
+
+@kernel
+def transformed(a_from_b: Transform, points_in_b: Points, index: int) -> tuple[float, float, float]:
+    x, y, z = points_in_b[index, 0], points_in_b[index, 1], points_in_b[index, 2]
+    return (
+        a_from_b[0, 0] * x + a_from_b[0, 1] * y + a_from_b[0, 2] * z + a_from_b[0, 3],
+        a_from_b[1, 0] * x + a_from_b[1, 1] * y + a_from_b[1, 2] * z + a_from_b[1, 3],
+        a_from_b[2, 0] * x + a_from_b[2, 1] * y + a_from_b[2, 2] * z + a_from_b[2, 3],
+    )

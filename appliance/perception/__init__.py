@@ -1,0 +1,1 @@
+"""From depth images and files to a scene on a table."""

@@ -1,0 +1,119 @@
+"""A scene: what stands on the table, and where the table itself was seen bare."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy import ndimage
+
+from appliance.geometry import Array, Points, Transform, invert, rigid, transform_points
+from appliance.kernels import kernel, transformed
+from appliance.perception.table import WORKSPACE, Table, table_in_view, table_under
+from appliance.perception.voxels import Tiles, thin, tile, without_specks
+from appliance.settings import Box
+
+VOXEL = 0.003
+COARSE_VOXEL = 0.006
+CELL = 0.01  # of the maps of the table
+_SURROUNDINGS = 0.35  # how far beyond the workspace a point can be in the way of the arm
+_CEILING = 1.0
+
+
+@dataclass(frozen=True)
+class Scene:
+    """In the table's frame. The world is the frame that the points came in: the base's or the camera's."""
+
+    world_from_table: Transform
+    workspace: Box
+    fine: Tiles  # everything above the table, in the workspace and around it
+    coarse: Tiles
+    bare: Array  # [x, y] over the workspace: whether the table's surface was seen in that cell
+    table_found: bool
+
+    def world_points(self) -> Points:
+        """Everything above the table, at the coarse spacing."""
+        return transform_points(self.world_from_table, self.coarse.points)
+
+    @cached_property
+    def inside(self) -> Points:
+        """The coarse points within the workspace."""
+        return self.coarse.points[self.workspace.contains(self.coarse.points)]
+
+    @cached_property
+    def tops(self) -> Points:
+        """The highest point over each cell that has any."""
+        points = self.inside[np.argsort(-self.inside[:, 2], kind="stable")]
+        cells = np.ravel_multi_index(self.cells_under(points), self.bare.shape)
+        return points[np.unique(cells, return_index=True)[1]]
+
+    @cached_property
+    def covered(self) -> Array:
+        """[x, y]: whether anything stands over that cell."""
+        covered = np.zeros_like(self.bare)
+        covered[self.cells_under(self.inside)] = True
+        return covered
+
+    @cached_property
+    def room(self) -> Array:
+        """[x, y]: the radius of the largest disc there that lies on bare table, within the workspace."""
+        # A hole in the depth that is narrower than three cells hides no object.
+        seen = ndimage.binary_closing(np.pad(self.bare, 1), np.ones((3, 3)))
+        free = seen & ~np.pad(self.covered, 1)
+        return (ndimage.distance_transform_edt(free)[1:-1, 1:-1] - 0.5) * CELL
+
+    def cells_under(self, points: Points) -> tuple[Array, Array]:
+        cells = np.floor((points[:, :2] - self.workspace.min[:2]) / CELL).astype(int)
+        x, y = np.clip(cells, 0, np.subtract(self.bare.shape, 1)).T
+        return x, y
+
+    def cell_centres(self, mask: Array) -> Points:
+        centres = (np.argwhere(mask) + 0.5) * CELL + self.workspace.min[:2]
+        return np.column_stack([centres, np.zeros(len(centres))])
+
+
+def scene_in_base(points: Points, workspace: Box = WORKSPACE) -> Scene:
+    """From a cloud in the base frame. The floor of the workspace is about where the table is."""
+    on_table = Box(min=(*workspace.min[:2], 0.0), max=(*workspace.max[:2], workspace.size[2]))
+    return _scene(points, table_under(points, workspace), rigid(position=(0, 0, workspace.min[2])), on_table)
+
+
+def scene_in_view(points: Points) -> Scene:
+    """From a cloud in the camera's frame, with the workspace around the objects in the middle."""
+    x, y, z = WORKSPACE.size
+    workspace = Box(min=(-x / 2, -y / 2, 0.0), max=(x / 2, y / 2, z))
+    return _scene(points, table_in_view(points), np.eye(4), workspace)
+
+
+def _scene(points: Points, table: Table | None, nominal: Transform, workspace: Box) -> Scene:
+    world_from_table, roughness = table or Table(nominal, np.inf)
+    surface = float(np.clip(3 * roughness, 0.003, 0.008))
+    bare = np.zeros(np.ceil(workspace.size[:2] / CELL - 1e-6).astype(int), bool)
+    above = _split(
+        np.ascontiguousarray(points, np.float32),
+        invert(world_from_table),
+        np.array(workspace.min),
+        surface,
+        bare,
+    )
+    fine = without_specks(thin(above, VOXEL), 4 * VOXEL, 4)
+    return Scene(world_from_table, workspace, tile(fine), tile(thin(fine, COARSE_VOXEL)), bare, bool(table))
+
+
+@kernel
+def _split(points: Points, table_from_world: Transform, corner: Array, surface: float, bare: Array) -> Points:
+    """Marks the table's points in `bare` and returns those above it. NaN fails every test, so is dropped."""
+    above = np.empty_like(points)
+    count = 0
+    margin = _SURROUNDINGS / CELL
+    for index in range(len(points)):
+        x, y, z = transformed(table_from_world, points, index)
+        u, v = (x - corner[0]) / CELL, (y - corner[1]) / CELL
+        if abs(z) <= surface:
+            if 0 <= u < bare.shape[0] and 0 <= v < bare.shape[1]:
+                bare[int(u), int(v)] = True
+        elif (
+            0 < z < _CEILING and -margin < u < bare.shape[0] + margin and -margin < v < bare.shape[1] + margin
+        ):
+            above[count, 0], above[count, 1], above[count, 2] = x, y, z
+            count += 1
+    return above[:count]

@@ -1,0 +1,102 @@
+"""Finds the table. Its frame has the surface at z = 0, with z up."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from appliance.geometry import Array, Points, Transform, aim_z, invert, rigid, transform_points, unit
+from appliance.settings import Box
+
+WORKSPACE = Box(min=(0.25, -0.25, 0.0), max=(0.75, 0.25, 0.35))  # the default cell's, in the base frame
+
+_SAMPLE = 4000
+_LEAST_POINTS = 50
+_MOST_TILT = np.radians(3)  # of a table from where the cell says it is
+
+
+class Table(NamedTuple):
+    world_from_table: Transform
+    roughness: float  # the standard deviation of the table's points about it
+
+
+def table_under(points: Points, workspace: Box) -> Table | None:
+    """The table near the floor of the workspace, for points in the base frame."""
+    sample = _sample(points, 4 * _SAMPLE).astype(float)
+    sample = sample[np.all(np.abs(sample[:, :2] - workspace.centre[:2]) < workspace.size[:2] / 2, axis=1)]
+    sample = _sample(sample[np.abs(sample[:, 2] - workspace.min[2]) < 0.02], _SAMPLE)
+    if len(sample) < _LEAST_POINTS:
+        return None
+    counts, edges = np.histogram(sample[:, 2], bins=10)
+    commonest = edges[np.argmax(counts) : np.argmax(counts) + 2].mean()
+    table = _refine(sample, rigid(position=(0.0, 0.0, commonest)))
+    return table if table and table.world_from_table[2, 2] > np.cos(_MOST_TILT) else None
+
+
+def table_in_view(points: Points) -> Table | None:
+    """The largest plane around the middle of the view, for points in the camera's frame.
+
+    Its origin is under the objects nearest that middle.
+    """
+    sample = _sample(points, 4 * _SAMPLE).astype(float)
+    sample = sample[np.any(sample != 0, axis=1)]
+    if len(sample) < _LEAST_POINTS:
+        return None
+    off_axis = np.arctan2(np.hypot(sample[:, 0], sample[:, 1]), np.abs(sample[:, 2]))
+    centrality = np.exp(-0.5 * (off_axis / np.radians(20)) ** 2)
+    fitted = _sample(np.arange(len(sample)), _SAMPLE)
+    guess = _likeliest_support(sample[fitted], centrality[fitted])
+    table = None if guess is None else _refine(sample[fitted], guess)
+    if table is None:
+        return None
+    middle = _middle_of_objects(transform_points(invert(table.world_from_table), sample), centrality)
+    return Table(table.world_from_table @ rigid(position=(*middle, 0.0)), table.roughness)
+
+
+def _sample(rows: Array, count: int) -> Array:
+    """At random, because a stride can fall on one column of an image. Always the same rows."""
+    if len(rows) > count:
+        rows = rows[np.sort(np.random.default_rng(0).integers(len(rows), size=count))]
+    return rows[np.isfinite(rows.reshape(len(rows), rows[:1].size)).all(axis=1)]
+
+
+def _likeliest_support(points: Points, weights: Array) -> Transform | None:
+    """RANSAC. A table has points on it and few behind it, which tells it from the face of a box."""
+    a, b, c = points[np.random.default_rng(0).choice(len(points), (3, 200), p=weights / weights.sum())]
+    normals = np.cross(b - a, c - a)
+    spanning = np.linalg.norm(normals, axis=1) > 1e-6
+    if not spanning.any():
+        return None
+    a, normals = a[spanning], unit(normals[spanning])
+    normals *= np.where(np.sum(normals * a, axis=1, keepdims=True) > 0, -1, 1)  # towards the camera
+    heights = normals @ points.T - np.sum(normals * a, axis=1, keepdims=True)
+    # Weighting by nearness keeps a far wall from winning by its size.
+    weights = weights / np.sum(points**2, axis=1)
+    best = np.argmax((np.abs(heights) < 0.006) @ weights - 0.5 * ((heights < -0.02) @ weights))
+    return rigid(aim_z(normals[best])[:3, :3], a[best])
+
+
+def _refine(points: Points, world_from_table: Transform) -> Table | None:
+    """Least squares on a band that narrows to the noise, so that thin things do not lift the plane."""
+    local = transform_points(invert(world_from_table), points)
+    design = np.column_stack([local[:, :2], np.ones(len(local))])
+    plane, band = np.zeros(3), 0.008
+    for _ in range(5):
+        near = np.abs(local[:, 2] - design @ plane) < band
+        if near.sum() < _LEAST_POINTS:
+            return None
+        inliers = design[near]
+        plane = np.linalg.lstsq(inliers.T @ inliers, inliers.T @ local[near, 2], rcond=None)[0]
+        roughness = 1.4826 * float(np.median(np.abs(local[near, 2] - inliers @ plane)))
+        band = max(2.5 * roughness, 0.002)
+    correction = rigid(aim_z((-plane[0], -plane[1], 1.0))[:3, :3], (0.0, 0.0, plane[2]))
+    return Table(world_from_table @ correction, roughness)
+
+
+def _middle_of_objects(points: Points, centrality: Array) -> Array:
+    """In the table's plane. Only what stands within the table's outline is an object."""
+    on_table = np.abs(points[:, 2]) < 0.01
+    low, high = np.percentile(points[on_table, :2], [0.5, 99.5], axis=0)
+    over_table = np.all((points[:, :2] > low) & (points[:, :2] < high), axis=1)
+    objects = over_table & (points[:, 2] > 0.015) & (points[:, 2] < WORKSPACE.max[2])
+    chosen = objects if objects.sum() >= _LEAST_POINTS else on_table
+    return np.average(points[chosen, :2], axis=0, weights=centrality[chosen] ** 4 + 1e-12)

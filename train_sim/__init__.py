@@ -1,0 +1,1 @@
+"""The simulator, and the trainer that learns in it."""
