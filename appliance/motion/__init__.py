@@ -1,0 +1,1 @@
+"""Kinematics, collisions, and routes that the arm can follow."""

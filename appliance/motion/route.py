@@ -1,0 +1,38 @@
+"""The moves of one pick and place, each of which has been checked."""
+
+from dataclasses import dataclass
+
+from appliance.geometry import Transform
+from appliance.load import Load
+from appliance.motion.kinematics import Joints
+
+
+@dataclass(frozen=True)
+class Move:
+    """From where the move before it ends. What was checked is exactly this path, so never blend two."""
+
+    straight: bool  # the TCP follows a line (`movel`); otherwise the joints do (`movej`)
+    joints: Joints  # at the end, by the nominal kinematics
+    base_from_tcp: Transform  # at the end
+
+
+@dataclass(frozen=True)
+class Route:
+    """In the order of travel. The hand closes after `approach` and opens after `lower`."""
+
+    to_pick: list[Move]  # ends 10 cm before the pick
+    approach: list[Move]
+    lift: list[Move]
+    transfer: list[Move]  # ends straight above the place
+    lower: list[Move]
+    withdraw: list[Move]
+    home: list[Move]
+    base_from_pick: Transform
+    base_from_place: Transform
+    load: Load  # as held at `base_from_pick`, which may be the pick that was asked for, flipped
+    place_index: int  # which of the offered places was taken
+
+    @property
+    def moves(self) -> list[Move]:
+        legs = self.to_pick, self.approach, self.lift, self.transfer, self.lower, self.withdraw, self.home
+        return [move for leg in legs for move in leg]
