@@ -1,0 +1,50 @@
+"""cell.toml: all that differs from one cell to the next. Read it with `settings.read_toml`."""
+
+from pathlib import Path
+from typing import Literal
+
+import platformdirs
+from pydantic import Field, model_validator
+
+from appliance.devices.settings import ArmSettings, CameraSettings, GripperSettings, Speeds
+from appliance.motion.settings import RobotSettings
+from appliance.perception.table import WORKSPACE
+from appliance.settings import Box, Pose, Probability, Settings
+
+
+class SearchSettings(Settings):
+    trials: int = Field(100, ge=1, le=10_000)
+    threshold: Probability | None = None  # in place of each bundle's own
+    bundles: dict[str, Path] = {}  # by task, in place of those that ship
+
+
+class ServiceSettings(Settings):
+    host: str = "127.0.0.1"
+    port: int = Field(8080, gt=0, lt=65536)
+    state_directory: Path = Field(default_factory=lambda: platformdirs.user_state_path("gazepick"))
+
+
+class CellConfig(Settings):
+    """Positions are in the base frame."""
+
+    version: Literal[1] = 1
+    robot: RobotSettings = RobotSettings()
+    workspace: Box = WORKSPACE
+    regions: dict[str, Box] = {}  # what a request's pick_region and place_region name
+    drop_pose: Pose | None = None  # of the TCP, where the task `grasp` lets go
+    search: SearchSettings = SearchSettings()
+    arm: ArmSettings = ArmSettings()
+    gripper: GripperSettings = GripperSettings()
+    camera: CameraSettings = CameraSettings()
+    speeds: Speeds = Speeds()
+    service: ServiceSettings = Field(default_factory=ServiceSettings)
+
+    @model_validator(mode="after")
+    def _regions_can_be_seen(self) -> "CellConfig":
+        for name, region in self.regions.items():
+            if any(
+                region.max[axis] <= self.workspace.min[axis] or region.min[axis] >= self.workspace.max[axis]
+                for axis in range(3)
+            ):
+                raise ValueError(f"regions.{name} lies outside the workspace")
+        return self

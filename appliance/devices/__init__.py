@@ -1,0 +1,1 @@
+"""The arm, the gripper and the camera."""
