@@ -15,8 +15,10 @@ from appliance.settings import Box
 VOXEL = 0.003
 COARSE_VOXEL = 0.006
 CELL = 0.01  # of the maps of the table
+THINNEST_OBJECT = 0.016  # anything lower is a coaster or noise, and no hand could pick it up
 _SURROUNDINGS = 0.35  # how far beyond the workspace a point can be in the way of the arm
 _CEILING = 1.0
+_LOW = 0.016  # a point nearer the table than this may be the table's
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,11 @@ class Scene:
     def inside(self) -> Points:
         """The coarse points within the workspace."""
         return self.coarse.points[self.workspace.contains(self.coarse.points)]
+
+    @cached_property
+    def starts(self) -> Points:
+        """The points from which a search for a grasp may start."""
+        return self.inside[self.inside[:, 2] > THINNEST_OBJECT]
 
     @cached_property
     def tops(self) -> Points:
@@ -85,35 +92,58 @@ def scene_in_view(points: Points) -> Scene:
 
 
 def _scene(points: Points, table: Table | None, nominal: Transform, workspace: Box) -> Scene:
+    """Drops the table's own points.
+
+    Those just above it are noise, unless they lie in a raised patch as wide as a coaster.
+    """
     world_from_table, roughness = table or Table(nominal, np.inf)
-    surface = float(np.clip(3 * roughness, 0.003, 0.008))
-    bare = np.zeros(np.ceil(workspace.size[:2] / CELL - 1e-6).astype(int), bool)
-    above = _split(
-        np.ascontiguousarray(points, np.float32),
-        invert(world_from_table),
-        np.array(workspace.min),
-        surface,
-        bare,
-    )
+    points = np.ascontiguousarray(points, np.float32)
+    table_from_world, corner = invert(world_from_table), np.array(workspace.min)
+    shape = np.ceil(workspace.size[:2] / CELL - 1e-6).astype(int)
+    counts, sums = _low_points_by_cell(points, table_from_world, corner, shape[0], shape[1])
+    step = np.clip(1.2 * roughness, 0.0025, 0.004)
+    around = np.ones((3, 3))
+    raised = ndimage.convolve(sums - step * counts, around) > 0
+    raised = ndimage.binary_opening(raised, around) & (sums > 0.5 * step * counts)
+    noise = float(np.clip(5 * roughness, 0.004, _LOW))
+    floors = np.where(raised, min(roughness, 0.002), noise)
+    above = _points_above(points, table_from_world, corner, floors, noise)
     fine = without_specks(thin(above, VOXEL), 4 * VOXEL, 4)
+    bare = (counts > 0) & ~raised
     return Scene(world_from_table, workspace, tile(fine), tile(thin(fine, COARSE_VOXEL)), bare, bool(table))
 
 
+# NaN fails every comparison in these two, and so is dropped.
+
+
 @kernel
-def _split(points: Points, table_from_world: Transform, corner: Array, surface: float, bare: Array) -> Points:
-    """Marks the table's points in `bare` and returns those above it. NaN fails every test, so is dropped."""
+def _low_points_by_cell(
+    points: Points, table_from_world: Transform, corner: Array, rows: int, columns: int
+) -> tuple[Array, Array]:
+    """How many there are, and the sum of their heights."""
+    counts, sums = np.zeros((rows, columns)), np.zeros((rows, columns))
+    for index in range(len(points)):
+        x, y, z = transformed(table_from_world, points, index)
+        u, v = (x - corner[0]) * (1 / CELL), (y - corner[1]) * (1 / CELL)
+        if abs(z) < _LOW and 0 <= u < rows and 0 <= v < columns:
+            counts[int(u), int(v)] += 1
+            sums[int(u), int(v)] += z
+    return counts, sums
+
+
+@kernel
+def _points_above(
+    points: Points, table_from_world: Transform, corner: Array, floors: Array, outside_floor: float
+) -> Points:
     above = np.empty_like(points)
     count = 0
+    rows, columns = floors.shape
     margin = _SURROUNDINGS / CELL
     for index in range(len(points)):
         x, y, z = transformed(table_from_world, points, index)
-        u, v = (x - corner[0]) / CELL, (y - corner[1]) / CELL
-        if abs(z) <= surface:
-            if 0 <= u < bare.shape[0] and 0 <= v < bare.shape[1]:
-                bare[int(u), int(v)] = True
-        elif (
-            0 < z < _CEILING and -margin < u < bare.shape[0] + margin and -margin < v < bare.shape[1] + margin
-        ):
+        u, v = (x - corner[0]) * (1 / CELL), (y - corner[1]) * (1 / CELL)
+        floor = floors[int(u), int(v)] if 0 <= u < rows and 0 <= v < columns else outside_floor
+        if floor < z < _CEILING and -margin < u < rows + margin and -margin < v < columns + margin:
             above[count, 0], above[count, 1], above[count, 2] = x, y, z
             count += 1
     return above[:count]

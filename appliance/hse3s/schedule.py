@@ -1,0 +1,57 @@
+"""The sequence of gazes, as data: the paper's list of (z, d)."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveInt, model_validator
+
+from appliance.hse3s.actions import Action, Stay
+from appliance.settings import Length, Position, Probability, Settings
+
+Size = Literal["width", "radius", "height"]  # between the closed pads; of the held object, upright
+SIZE_UNIT = 0.02  # networks read and write sizes in this many metres
+
+
+class Gaze(Settings):
+    """A box in the trial's frame, drawn as height maps."""
+
+    sides: tuple[Length, Length, Length]
+    centre: Position = (0.0, 0.0, 0.0)
+    pixels: int = Field(default=32, ge=8, le=128, multiple_of=8)
+
+
+class Level(Settings):
+    name: str = Field(pattern=r"^[a-z][a-z0-9_]*$")  # also that of its network's file
+    gaze: Gaze
+    action: Action = Stay()
+    measures: tuple[Size, ...] = ()
+    passes: PositiveInt = 1
+    threshold: Probability = 0.0  # trials of a lower value end here
+    share: float = Field(default=1.0, gt=0, le=4)  # how many trials enter, as a share of n
+
+    @property
+    def outputs(self) -> int:
+        """A network's row: the logit of the value, the measures, then the action's."""
+        return 1 + len(self.measures) + self.action.outputs
+
+
+class Schedule(Settings):
+    grasp: tuple[Level, ...]  # from a point of the cloud to the hand's pose
+    held: tuple[Level, ...]  # from the hand's pose to the object's base and up axis
+    spot: tuple[Level, ...] = ()  # from a point of a support to where that base goes
+    outcome: Level  # judges the whole. Its threshold decides between an attempt and a call for help.
+
+    @model_validator(mode="after")
+    def _names_differ(self) -> "Schedule":
+        if len({level.name for level in self.levels}) < len(self.levels):
+            raise ValueError("two levels have the same name")
+        return self
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        return (*self.grasp, *self.held, *self.spot, self.outcome)
+
+
+class Goal(Settings):
+    support: Literal["table", "object", "none"]  # with none, the object is let go at the cell's drop pose
+    support_height: tuple[float, float] = (0.0, 1.0)  # where to look for an object's top, above the table
+    fallen_first: bool = False

@@ -1,0 +1,115 @@
+"""n-trial HSE3S. All trials take each level together, and those that it thinks little of end there."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from math import ceil
+from typing import Protocol
+
+import numpy as np
+
+from appliance.geometry import Array, Points, rigid, turn_about_z
+from appliance.hse3s.actions import Choice
+from appliance.hse3s.gaze import draw
+from appliance.hse3s.schedule import Goal, Level, Schedule
+from appliance.hse3s.trials import Stage, Trials
+from appliance.perception.scene import CELL, Scene
+
+_LOOKING_DOWN = rigid(np.diag([1.0, -1.0, -1.0]))
+_NEIGHBOURHOOD = 0.07  # trials this near each other are probably on the same part of the same object
+_CROWDING = 0.85  # what a trial's value is worth for each better one in its neighbourhood
+_AMPLE_ROOM = 0.06  # beyond the object's radius
+
+
+class Policy(Protocol):
+    def __call__(self, stage: Stage, level: Level, trials: Trials, maps: Array, /) -> Array:
+        """One row of `level.outputs` for each trial."""
+
+
+@dataclass
+class Search:
+    """The four stages, in the order that they are called. A caller may drop trials between them."""
+
+    policy: Policy
+    schedule: Schedule
+    goal: Goal
+    scene: Scene
+    trials: int
+    rng: np.random.Generator
+    dropped: Counter[str] = field(default_factory=Counter)
+
+    def grasps(self, starts: Points) -> Trials:
+        """From some of the cloud's points to poses of the hand."""
+        count = self._share(self.schedule.grasp[0])
+        origins = starts[np.resize(self.rng.permutation(len(starts)), count)]
+        trials = Trials.starting_at(self._turned_at(origins) @ _LOOKING_DOWN)
+        return self._descend(Stage.GRASP, self.schedule.grasp, trials).concluding(Stage.GRASP)
+
+    def held_objects(self, trials: Trials) -> Trials:
+        """From each hand to the base and the up axis of what it would hold."""
+        return self._descend(Stage.HELD, self.schedule.held, trials).concluding(Stage.HELD)
+
+    def spots(self, trials: Trials, allowed: Array) -> Trials:
+        """From the `allowed` cells of the table to where each held object could stand."""
+        if not self.schedule.spot or not len(trials):
+            return trials
+        trials = self._best(Stage.SPOT, trials, self._share(self.schedule.spot[0]), repeat=True)
+        places, odds = self._supports(trials, allowed)
+        trials, odds = (
+            self.keep(trials, odds.any(axis=1), "no support"),
+            odds[odds.any(axis=1)].cumsum(axis=1),
+        )
+        if not len(trials):
+            return trials
+        origins = places[np.argmax(odds > self.rng.random((len(odds), 1)) * odds[:, -1:], axis=1)]
+        trials = trials.looking_at(self._turned_at(origins))
+        return self._descend(Stage.SPOT, self.schedule.spot, trials).concluding(Stage.SPOT)
+
+    def judged(self, trials: Trials) -> Trials:
+        """In order of the value of the whole pick and place."""
+        trials = self._descend(Stage.OUTCOME, (self.schedule.outcome,), trials.looking_at(trials.pick))
+        return trials[np.argsort(-trials.log_odds[:, Stage.OUTCOME], kind="stable")]
+
+    def keep(self, trials: Trials, passed: Array, check: str) -> Trials:
+        self.dropped[check] += len(trials) - int(passed.sum())
+        return trials[passed]
+
+    def _descend(self, stage: Stage, levels: tuple[Level, ...], trials: Trials) -> Trials:
+        for level in levels:
+            if not len(trials):
+                break
+            # Copies of a trial part ways at a choice, but a nudge would move them all alike.
+            repeat = stage == Stage.GRASP and isinstance(level.action, Choice)
+            trials = self._best(stage, trials, self._share(level), repeat)
+            for _ in range(level.passes):
+                answers = self.policy(stage, level, trials, draw(self.scene, level.gaze, trials.gaze))
+                trials = trials.after(stage, level, answers, self.rng)
+            trials = self.keep(trials, trials.value(stage) >= level.threshold, level.name)
+        return trials
+
+    def _best(self, stage: Stage, trials: Trials, count: int, repeat: bool) -> Trials:
+        """The most promising, spread over the scene so that one easy object does not take them all."""
+        if len(trials) == count or (len(trials) < count and not repeat):
+            return trials
+        promise = np.prod([trials.value(each) for each in Stage], axis=0)
+        hands = (trials.gaze if stage == Stage.GRASP else trials.pick)[:, :3, 3]
+        near = np.linalg.norm(hands[:, None] - hands, axis=2) < _NEIGHBOURHOOD
+        promise *= _CROWDING ** np.sum(near & (promise > promise[:, None]), axis=1)
+        return trials[np.resize(np.argsort(-promise, kind="stable"), count)]
+
+    def _supports(self, trials: Trials, allowed: Array) -> tuple[Points, Array]:
+        """Points to start from, and each trial's odds of starting at each."""
+        if self.goal.support == "table":
+            cells = allowed & (self.scene.room > trials.size("radius").min())
+            spare = self.scene.room[cells] - trials.size("radius")[:, None]
+            return self.scene.cell_centres(cells), np.clip(spare, 0, _AMPLE_ROOM) ** 2
+        tops = self.scene.tops
+        low, high = self.goal.support_height
+        tops = tops[allowed[self.scene.cells_under(tops)] & (tops[:, 2] >= low) & (tops[:, 2] <= high)]
+        from_pick = np.linalg.norm(tops[:, :2] - trials.pick[:, None, :2, 3], axis=2)
+        return tops, (from_pick > 2 * CELL).astype(float)
+
+    def _turned_at(self, origins: Points) -> Array:
+        return rigid(position=origins) @ turn_about_z(self.rng.uniform(0, 2 * np.pi, len(origins)))
+
+    def _share(self, level: Level) -> int:
+        return ceil(level.share * self.trials)

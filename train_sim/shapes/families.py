@@ -1,0 +1,159 @@
+"""Procedural objects. The families are wider than any shop's shelf, so that real ones fall inside them."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.random import Generator
+
+from appliance.geometry import Points
+from train_sim.shapes.shape import Shape
+from train_sim.shapes.solids import Solid, box, ring, stack, tube, vessel
+
+_EVERY_FACE = np.concatenate([np.eye(3), -np.eye(3)])
+_HANDLE_POINTS = 11
+
+
+def weigh(kind: str, solid: Solid, rng: Generator) -> Shape:
+    """Gives a solid the mass, balance and friction that one of its kind might have."""
+    size = np.ptp(solid.vertices, axis=0)
+    density, balance = _MATTER.get(kind, ((100, 600), (0.5, 0.5)))
+    return Shape(
+        kind,
+        solid.vertices,
+        solid.faces,
+        solid.parts,
+        mass=float(np.clip(rng.uniform(*density) * np.prod(size), 0.005, 1.0)),
+        centre_of_mass=np.array([0.004 * (kind == "mug"), 0.0, rng.uniform(*balance) * size[2]]),
+        friction=rng.uniform(0.4, 0.9),
+        ups=_EVERY_FACE if kind == "block" else _EVERY_FACE[2:3],
+    )
+
+
+# Mass over the volume of the bounding box, and the centre of mass as a share of the height.
+_MATTER = {
+    "mug": ((100, 350), (0.38, 0.5)),
+    "bottle": ((80, 600), (0.35, 0.52)),
+    "block": ((400, 1200), (0.5, 0.5)),
+    "coaster": ((300, 1500), (0.5, 0.5)),
+}
+
+
+def make(kind: str, rng: Generator) -> Shape:
+    return weigh(kind, FAMILIES[kind](rng), rng)
+
+
+def mug(rng: Generator) -> Solid:
+    radius, height = rng.triangular(0.03, 0.043, 0.07), rng.triangular(0.055, 0.095, 0.15)
+    foot = radius * rng.choice([rng.uniform(0.9, 1.04), rng.uniform(0.55, 0.95), rng.uniform(0.8, 1.12)])
+    belly = rng.uniform(0.15, 0.55)
+    straight = foot + (radius - foot) * belly
+    waist = rng.choice([straight, rng.uniform(0.93, 1.04) * radius, straight * rng.uniform(0.93, 1.15)])
+    profile = np.array([(foot, 0.0), (waist, belly * height), (radius, height)])
+    if waist == straight:
+        profile = profile[::2]
+    wall, floor = rng.uniform(0.0025, 0.008), rng.uniform(0.005, 0.012)
+    squareness = rng.uniform(2, 3.5) if rng.random() < 0.08 else 2.0
+    body = vessel(profile, wall, floor, rng.uniform(0, floor - 0.003), squareness)
+
+    top = height * rng.uniform(0.76, 0.93)
+    bottom = min(height * rng.uniform(0.14, 0.45), top - 0.03)
+    sweep = np.linspace(0, np.pi, _HANDLE_POINTS)
+    z = bottom + (top - bottom) * (1 - np.cos(sweep)) / 2
+    ear = 1 + rng.uniform(-0.1, 0.35) * -np.cos(sweep)
+    out = rng.uniform(0.02, 0.042) * np.abs(np.sin(sweep)) ** rng.uniform(0.45, 1.0) * ear
+    path = np.column_stack([np.interp(z, *profile.T[::-1]) - wall / 2 + out, np.zeros_like(z), z])
+    return body + tube(path, rng.uniform(0.008, 0.024), rng.uniform(0.005, 0.012), rng.uniform(2, 5))
+
+
+def bottle(rng: Generator) -> Solid:
+    height = rng.choice([rng.uniform(0.065, 0.13), rng.uniform(0.12, 0.22), rng.uniform(0.16, 0.28)])
+    depth = np.clip(height * rng.uniform(0.2, 0.65), 0.035, rng.uniform(0.05, 0.078))
+    flat = height > 0.12 and rng.random() < 0.45
+    flatness = rng.uniform(0.5, 0.9) if flat else 1.0
+    squareness = rng.uniform(2, 4.5) if flat or rng.random() < 0.12 else 2.0
+    radius = min(depth / flatness, 0.125) / 2
+    jar = height < 0.13 and rng.random() < 0.7
+    neck = depth / 2 * (rng.uniform(0.55, 0.85) if jar else rng.uniform(0.28, 0.6))
+    shoulder = height * (rng.uniform(0.62, 0.78) if jar else rng.uniform(0.45, 0.8))
+    throat = shoulder + (height - shoulder) * (rng.uniform(0.2, 0.45) if jar else rng.uniform(0.3, 0.8))
+    cap = throat + (height - throat) * rng.uniform(0.05, 0.7)
+    cap_radius = min(neck * rng.uniform(1.0, 1.22), 0.98 * depth / 2)
+    tip = cap_radius * (rng.uniform(0.25, 0.7) if not jar and rng.random() < 0.25 else 1.0)
+    curves = rng.uniform(0.8, 1.0, 3) if not jar and rng.random() < 0.5 else np.ones(3)
+    curves /= curves.max()
+    heel, chamfer = rng.uniform(0.002, 0.012), rng.uniform(0.001, 0.006)
+
+    def body(scale: float, z: float) -> Points:
+        return ring(radius * scale, z, flatness, squareness)
+
+    rounding = rng.uniform(0.4, 0.8)  # how far out the middle of the shoulder bulges
+    top = body(curves[2], shoulder)
+    slope = rounding * top + (1 - rounding) * ring(neck, 0.0)
+    slope[:, 2] = (shoulder + throat) / 2
+    rings = [
+        body(curves[0] - chamfer / radius, 0.0),
+        body(curves[0], heel),
+        body(curves[1], shoulder * rng.uniform(0.35, 0.75)),
+        top,
+        slope,
+        ring(neck, throat),
+        ring(neck, cap),
+        ring(cap_radius, cap + 0.0005),
+        ring(tip, height),
+    ]
+    lean = rng.uniform(0, radius - neck) * (flat and rng.random() < 0.3)  # a detergent's neck is to one side
+    for outline, share in zip(rings[4:], (1 - rounding, 1, 1, 1, 1), strict=True):
+        outline[:, 0] += lean * share
+    return stack(rings)
+
+
+def block(rng: Generator) -> Solid:
+    return box(rng.uniform(0.02, 0.07, 3))
+
+
+def coaster(rng: Generator) -> Solid:
+    radius = rng.uniform(0.035, 0.06)
+    return stack([ring(radius, 0.0), ring(radius, rng.uniform(0.005, 0.013))])
+
+
+def carton(rng: Generator) -> Solid:
+    return box((rng.uniform(0.06, 0.18), rng.uniform(0.025, 0.09), rng.uniform(0.09, 0.24)))
+
+
+def can(rng: Generator) -> Solid:
+    radius = rng.uniform(0.025, 0.052)
+    return stack([ring(radius, 0.0), ring(radius, rng.uniform(0.03, 0.15))])
+
+
+def bowl(rng: Generator) -> Solid:
+    radius = rng.uniform(0.06, 0.1)
+    height = radius * rng.uniform(0.4, 0.8)
+    profile = np.array([(rng.uniform(0.4, 0.6), 0.0), (rng.uniform(0.78, 0.92), 0.45), (1.0, 1.0)])
+    return vessel(profile * (radius, height), rng.uniform(0.003, 0.006), 0.006, 0.002)
+
+
+def tool(rng: Generator) -> Solid:
+    """A hammer or a screwdriver, roughly."""
+    grip, shaft, length = rng.uniform(0.01, 0.018), rng.uniform(0.004, 0.01), rng.uniform(0.12, 0.24)
+    outline = [(grip, 0.0), (grip, 0.45 * length), (shaft, 0.5 * length), (shaft, length)]
+    handle = stack([ring(radius, z, sides=10) for radius, z in outline])
+    head = box((rng.uniform(0.04, 0.1), *rng.uniform(0.015, 0.03, 2)), base=(0.0, 0.0, length))
+    return handle + head if rng.random() < 0.6 else handle
+
+
+def fruit(rng: Generator) -> Solid:
+    radius, stretch = rng.uniform(0.02, 0.04), rng.uniform(0.8, 1.6)
+    latitudes = np.linspace(0.35, np.pi - 0.2, 7)
+    heights = radius * stretch * (np.cos(latitudes[0]) - np.cos(latitudes))
+    return stack([ring(radius * np.sin(a), z, sides=16) for a, z in zip(latitudes, heights, strict=True)])
+
+
+def wall(rng: Generator) -> Solid:
+    """One side of a bin, on a foot that keeps it standing."""
+    length = rng.uniform(0.2, 0.5)
+    return box((length, rng.uniform(0.004, 0.02), rng.uniform(0.05, 0.16))) + box((length, 0.06, 0.002))
+
+
+FAMILIES: dict[str, Callable[[Generator], Solid]] = {
+    family.__name__: family for family in (mug, bottle, block, coaster, carton, can, bowl, tool, fruit, wall)
+}
