@@ -149,6 +149,13 @@ def solve_branch(dh: Array, base_from_flange: Transform, branch: int, joints: Jo
 
 
 @kernel
+def branch_of(joints: Joints, frames: Transform) -> int:
+    """The branch that `joints` are on, given their link frames."""
+    wrist_out = cos(joints[0]) * frames[5, 0, 3] + sin(joints[0]) * frames[5, 1, 3]
+    return _SHOULDER * (wrist_out > 0) + _WRIST * (sin(joints[4]) < 0) + _ELBOW * (sin(joints[2]) < 0)
+
+
+@kernel
 def unwound(angle: float, near: float) -> float:
     """The same angle, give or take whole turns, within half a turn of `near`."""
     return angle - tau * np.rint((angle - near) / tau)

@@ -15,6 +15,7 @@ Angle = Annotated[float, Field(ge=-tau - 1e-3, le=tau + 1e-3)]
 Angles = tuple[Angle, Angle, Angle, Angle, Angle, Angle]
 
 JOINT_NAMES = ("base", "shoulder", "elbow", "wrist 1", "wrist 2", "wrist 3")
+_MOST_RANGE = 8.0  # a turn and a quarter
 
 
 class RobotSettings(Settings):
@@ -22,25 +23,27 @@ class RobotSettings(Settings):
     bracket: Annotated[float, Field(ge=0, le=0.3)] = 0.005  # its thickness, between flange and hand
 
     # flange_from_camera. Beside a finger, where the camera clears the table under a level hand either
-    # way up, and leaning out by 25 degrees, which keeps that finger out of the image.
-    camera_pose: Pose = (0.085, -0.0175, 0.025, 0.3422, 0.3422, 1.5436)
+    # way up, and leaning out by 15 degrees, which leaves that finger only the edge of the image.
+    camera_pose: Pose = (0.085, -0.0175, 0.025, 0.2055, 0.2055, 1.561)
     # In the camera's frame. A D435 measures from its left imager, just behind the glass.
     camera_body: Box = Box(min=(-0.0275, -0.0125, -0.021), max=(0.0625, 0.0125, 0.004))
-    view_distance: Length = 0.55  # from the camera to the middle of the workspace's floor
+    view_distance: Length = 0.53  # from the camera to the middle of the workspace's floor
 
-    home: Angles = (0.3, -1.2, -1.6, -1.91, pi / 2, 0.0)
+    home: Angles = (0.3, -1.2, -1.6, -1.91, pi / 2, -pi / 2)
     # Each wrist may go a little over half a turn each way: every pose stays reachable, and no cable winds.
-    joint_min: Angles = (-2.0, -3.5, -2.8, -5.1, -1.9, -3.5)
-    joint_max: Angles = (2.0, 0.35, 2.8, 1.9, 5.1, 3.5)
+    joint_min: Angles = (-2.0, -3.5, -2.8, -5.1, -1.9, -5.1)
+    joint_max: Angles = (2.0, 0.35, 2.8, 1.9, 5.1, 1.9)
 
-    clear_height: Metres = 0.30  # in the base frame: nothing in the workspace reaches above it
+    clear_height: Metres = 0.28  # in the base frame: nothing in the workspace reaches above it
     obstacles: tuple[Box, ...] = ()  # in the base frame
 
     @model_validator(mode="after")
-    def _home_is_within_limits(self) -> "RobotSettings":
+    def _limits_hold_home(self) -> "RobotSettings":
         for name, low, home, high in zip(JOINT_NAMES, self.joint_min, self.home, self.joint_max, strict=True):
             if not low <= home <= high:
                 raise ValueError(f"home has the {name} joint at {home:g}, outside {low:g} to {high:g}")
+            if high - low > _MOST_RANGE:
+                raise ValueError(f"the {name} joint may range over {_MOST_RANGE:g} at most, or cables wind")
         return self
 
     @property

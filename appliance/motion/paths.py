@@ -1,0 +1,144 @@
+"""Checks the two ways in which a UR moves, and finds the joints from which a hand can work."""
+
+from math import ceil, sin, sqrt, tau
+from typing import Any
+
+import numpy as np
+
+from appliance.geometry import Array, Transform
+from appliance.kernels import kernel
+from appliance.motion.body import Body
+from appliance.motion.collisions import half_bounds, is_clear
+from appliance.motion.kinematics import BRANCHES, Joints, branch_of, fill_link_frames, solve_branch, unwound
+from appliance.motion.links import FLANGE
+from appliance.motion.solids import Vector, dot, solid_at
+from appliance.motion.world import World
+
+# What is kept clear, on top of the solids' own slack. Nothing travels more than twice its gap between two
+# checks, so it cannot pass through anything unnoticed.
+STRAIGHT_GAP = 0.005
+JOINT_GAP = 0.01
+STEP = 2 * STRAIGHT_GAP  # along a straight move
+
+# Named, because numba would compile `is_clear` once more for each literal.
+_AT_WORK: Any = np.True_
+_IN_TRANSIT: Any = np.False_
+
+# A straight move keeps away from singularities.
+_LEAST_SINE = 0.12  # of the elbow and of wrist 2: 7 degrees from straight
+_MOST_TURN = 15 * STEP  # of any joint in a step: at 0.2 m/s that is the joints' top speed
+
+
+@kernel
+def joint_move_is_clear(body: Body, world: World, start: Joints, end: Joints) -> bool:
+    steps = max(1, ceil(_farthest_travel(body, start, end) / (2 * JOINT_GAP)))
+    joints = np.empty(6)
+    for offset in (0, 4, 2, 6, 1, 5, 3, 7):  # coarsely first, to fail early
+        for step in range(steps - offset, -1, -8):
+            for joint in range(6):
+                joints[joint] = start[joint] + (end[joint] - start[joint]) * step / steps
+            if not is_clear(body, world, joints, JOINT_GAP, _IN_TRANSIT):
+                return False
+    return True
+
+
+@kernel
+def follow_line(
+    body: Body, world: World, start: Joints, direction: Vector, steps: int, at_work: bool
+) -> Joints:
+    """The joints at `start` and after each step that the hand can take without turning, up to `steps`."""
+    frames = np.empty((FLANGE + 1, 4, 4))
+    fill_link_frames(body.dh, start, frames)
+    branch, base_from_flange = branch_of(start, frames), frames[FLANGE]
+    path = np.empty((steps + 1, 6))
+    previous = start
+    for step in range(steps + 1):
+        joints = path[step]
+        if not solve_branch(body.dh, base_from_flange, branch, joints):
+            return path[:step]
+        for joint in range(6):
+            joints[joint] = unwound(joints[joint], previous[joint])
+            within_limits = body.limits[0, joint] <= joints[joint] <= body.limits[1, joint]
+            if not within_limits or abs(joints[joint] - previous[joint]) > _MOST_TURN:
+                return path[:step]
+        if _is_singular(joints) or not is_clear(body, world, joints, STRAIGHT_GAP, at_work):
+            return path[:step]
+        for axis in range(3):
+            base_from_flange[axis, 3] += STEP * direction[axis]
+        previous = joints
+    return path
+
+
+@kernel
+def stances(
+    body: Body, world: World, base_from_flanges: Transform, back_off: float, first_only: bool
+) -> Joints:
+    """(pose, branch, 6): where the arm is clear at that pose and `back_off` behind it, and otherwise NaN.
+
+    Each joint is at the lowest of its values, a whole turn apart, that is within its limits.
+    """
+    found = np.full((len(base_from_flanges), BRANCHES, 6), np.nan)
+    joints, back, backed_off = np.empty(6), np.empty(6), np.empty((4, 4))
+    for index in range(len(base_from_flanges)):
+        pose = base_from_flanges[index]
+        for row in range(4):
+            for column in range(4):
+                backed_off[row, column] = pose[row, column]
+            backed_off[row, 3] -= back_off * pose[row, 2]
+        for branch in range(BRANCHES - 1, -1, -1):  # the usual branches come last
+            if _stands(body, world, pose, branch, joints) and _stands(body, world, backed_off, branch, back):
+                for joint in range(6):
+                    found[index, branch, joint] = joints[joint]
+                if first_only:
+                    break
+    return found
+
+
+@kernel
+def _stands(body: Body, world: World, base_from_flange: Transform, branch: int, joints: Joints) -> bool:
+    if not solve_branch(body.dh, base_from_flange, branch, joints) or _is_singular(joints):
+        return False
+    for joint in range(6):
+        joints[joint] = unwound(joints[joint], body.limits[0, joint] + tau / 2)
+        if joints[joint] > body.limits[1, joint]:
+            return False
+    return is_clear(body, world, joints, STRAIGHT_GAP, _AT_WORK)
+
+
+@kernel
+def _is_singular(joints: Joints) -> bool:
+    return min(abs(sin(joints[2])), abs(sin(joints[4]))) < _LEAST_SINE
+
+
+@kernel
+def _farthest_travel(body: Body, start: Joints, end: Joints) -> float:
+    """No point of the body goes farther: each joint's turn, times the longest lever that it can have."""
+    lever = 0.0
+    for index in range(len(body.solids)):
+        if body.links[index] == FLANGE:
+            solid = solid_at(body.solids, index)
+            reach = half_bounds(solid)
+            lever = max(lever, sqrt(dot(solid.centre, solid.centre)) + sqrt(dot(reach, reach)))
+    travel = 0.0
+    for joint in range(5, -1, -1):
+        lever += abs(body.dh[joint, 2])
+        travel += lever * abs(end[joint] - start[joint])
+        lever += abs(body.dh[joint, 1])
+    return travel
+
+
+def every_winding(found: Joints, limits: Joints) -> tuple[Joints, Array]:
+    """The stances as a list, with each whole turn more that the limits allow, and the pose of each."""
+    poses, branches = np.nonzero(np.isfinite(found[..., 0]))
+    joints = found[poses, branches]
+    for joint in np.flatnonzero((joints + tau <= limits[1]).any(axis=0)):
+        again = joints[:, joint] + tau <= limits[1, joint]
+        joints = np.concatenate([joints, joints[again] + tau * (np.arange(6) == joint)])
+        poses = np.concatenate([poses, poses[again]])
+    return joints, poses
+
+
+def travel(start: Joints, end: Joints) -> Array:
+    """The cost of a joint move. Its time goes with the joint that turns most; the rest break ties."""
+    turns = np.abs(end - start)
+    return turns.max(axis=-1) + 0.2 * turns.sum(axis=-1)

@@ -1,0 +1,80 @@
+"""Everything that stands still, in the base frame: the table, the obstacles and the cloud."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from appliance.geometry import Array, Points, Transform, rigid
+from appliance.kernels import kernel, transformed
+from appliance.load import Load
+from appliance.motion.settings import RobotSettings
+from appliance.motion.solids import box, cylinder
+from appliance.perception.scene import Scene
+from appliance.settings import Box
+
+COLUMN = 0.008  # the side of a cell of the height map
+BLOCK = 6  # columns to the side of a block, which a check can skip whole
+_NOTHING = -1e3
+
+
+class Skyline(NamedTuple):
+    """The cloud as a height map: the space under a seen point is solid."""
+
+    corner: tuple[float, float]
+    columns: Array  # [x, y]: the highest point's z
+    blocks: Array  # [x, y]: the highest column's
+    highest: float
+
+
+class World(NamedTuple):
+    up: tuple[float, float, float]  # the table's normal
+    level: float  # and its offset along that. The table is taken to have no edge
+    skyline: Skyline
+    solids: Array
+    first_touchable: int  # from it on the solids are, like the table and the cloud, what the hand works on
+    top: float  # the z of the tallest thing in the workspace
+
+
+def world_of(robot: RobotSettings, scene: Scene | None, workspace: Box) -> World:
+    """Without a scene, the workspace is full up to the clear height."""
+    floor = workspace.min[2]
+    # A box that describes the table itself must not forbid picking from it.
+    walls = [box(each.min, each.max) for each in robot.obstacles if each.max[2] > floor]
+    tables = [box(each.min, each.max) for each in robot.obstacles if each.max[2] <= floor]
+    if scene is None:
+        base_from_table, points = rigid(position=(0, 0, floor)), np.empty((0, 3), np.float32)
+        top = max(robot.clear_height, floor)
+        walls.append(box(workspace.min, (*workspace.max[:2], top)))
+    else:
+        base_from_table, points = scene.world_from_table, scene.coarse.points
+        top = floor + float(scene.inside[:, 2].max(initial=0.0))
+    x, y, z = base_from_table[:3, 2].tolist()
+    level = float(base_from_table[:3, 2] @ base_from_table[:3, 3])
+    solids = np.array(walls + tables).reshape(-1, 6, 3)
+    return World((x, y, z), level, _skyline(points, base_from_table), solids, len(walls), top)
+
+
+def with_placed(world: World, load: Load, base_from_tcp: Transform) -> World:
+    """Once the hand has let go of `load` there."""
+    base_from_object = base_from_tcp @ load.tcp_from_object
+    placed = cylinder(base_from_object, load.radius, load.height)
+    top = max(world.top, float(base_from_object[2, 3]) + load.height)
+    return world._replace(solids=np.concatenate([world.solids, placed[None]]), top=top)
+
+
+@kernel
+def _skyline(points: Points, base_from_table: Transform) -> Skyline:
+    low_x = low_y = high_x = high_y = 0.0
+    for index in range(len(points)):
+        x, y, _ = transformed(base_from_table, points, index)
+        low_x, low_y, high_x, high_y = min(low_x, x), min(low_y, y), max(high_x, x), max(high_y, y)
+    across, along = int((high_x - low_x) / COLUMN) // BLOCK + 1, int((high_y - low_y) / COLUMN) // BLOCK + 1
+    blocks, columns = np.full((across, along), _NOTHING), np.full((across * BLOCK, along * BLOCK), _NOTHING)
+    highest = _NOTHING
+    for index in range(len(points)):
+        x, y, z = transformed(base_from_table, points, index)
+        u, v = int((x - low_x) / COLUMN), int((y - low_y) / COLUMN)
+        columns[u, v] = max(columns[u, v], z)
+        blocks[u // BLOCK, v // BLOCK] = max(blocks[u // BLOCK, v // BLOCK], z)
+        highest = max(highest, z)
+    return Skyline((low_x, low_y), columns, blocks, highest)
