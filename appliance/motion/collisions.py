@@ -1,5 +1,6 @@
 """Whether the body, at given joints, is clear of itself and of the world."""
 
+from enum import IntEnum
 from math import floor
 
 import numpy as np
@@ -11,12 +12,24 @@ from appliance.motion.kinematics import Joints
 from appliance.motion.solids import Solid, Vector, are_apart, dot, extent, solid_at, upright_box
 from appliance.motion.world import BLOCK, COLUMN, Skyline, World
 
+# What is kept clear, on top of the solids' own slack.
+STRAIGHT_GAP = 0.005
+JOINT_GAP = 0.01
 SELF_GAP = 0.004  # the forearm passes the wrist at little more than this
 
 
+class Travel(IntEnum):
+    """How the arm is moving, which decides how much room it needs."""
+
+    AT_WORK = 0  # straight, with hand and load let touch table and objects: the planner has judged those
+    STRAIGHT = 1
+    BY_JOINTS = 2  # fast and sweeping, so with a wider gap, and not over table that was hidden
+
+
 @kernel
-def is_clear(body: Body, world: World, joints: Joints, gap: float, at_work: bool) -> bool:
-    """`at_work` lets hand and load touch the table and the objects. The planner has then judged those."""
+def is_clear(body: Body, world: World, joints: Joints, travel: Travel) -> bool:
+    gap = JOINT_GAP if travel == Travel.BY_JOINTS else STRAIGHT_GAP
+    skyline = world.seen_or_hidden if travel == Travel.BY_JOINTS else world.seen
     solids = posed(body, joints)
     bounds = np.empty((len(solids), 2, 3))
     for index in range(len(solids) - 1, -1, -1):  # the far end is the likeliest to hit something
@@ -27,7 +40,7 @@ def is_clear(body: Body, world: World, joints: Joints, gap: float, at_work: bool
             bounds[index, 1, axis] = solid.centre[axis] + reach[axis]
         if index < body.first_swinging:
             continue
-        may_touch = at_work and index >= body.first_of_hand
+        may_touch = travel == Travel.AT_WORK and index >= body.first_of_hand
         for other in range(world.first_touchable if may_touch else len(world.solids)):
             if not are_apart(solid, solid_at(world.solids, other), gap):
                 return False
@@ -35,8 +48,8 @@ def is_clear(body: Body, world: World, joints: Joints, gap: float, at_work: bool
             continue
         if index >= body.first_aloft and _height(solid, world.up, world.level) < gap:
             return False
-        near_cloud = bounds[index, 0, 2] - gap < world.skyline.highest
-        if near_cloud and not _is_over(world.skyline, solid, reach, gap):
+        near_cloud = bounds[index, 0, 2] - gap < skyline.highest
+        if near_cloud and not _is_over(skyline, solid, reach, gap):
             return False
     return _misses_itself(solids, bounds, body.pairs)
 

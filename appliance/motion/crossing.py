@@ -1,13 +1,12 @@
 """Getting from one place to another: straight up as far as is needed, across by joint moves, and down."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
 from math import ceil
 from typing import NamedTuple
 
 from appliance.motion.body import Body
-from appliance.motion.collisions import lowest_on_flange
+from appliance.motion.collisions import Travel, is_clear, lowest_on_flange
 from appliance.motion.detours import by_sampling, through_via_point
 from appliance.motion.kinematics import Joints
 from appliance.motion.paths import STEP, follow_line, joint_move_is_clear
@@ -27,27 +26,40 @@ class Shaft:
     at_work: bool  # at a pick or a place, which only a straight move may leave
 
     @cached_property
-    def rungs(self) -> Joints:
+    def _rungs(self) -> Joints:
         """The joints at each step up, from the foot."""
-        rungs = follow_line(self.body, self.world, self.foot, (0.0, 0.0, 1.0), _MOST_LIFT, self.at_work)
-        return rungs if len(rungs) else self.foot[None]
+        travel = Travel.AT_WORK if self.at_work else Travel.STRAIGHT
+        return follow_line(self.body, self.world, self.foot, (0.0, 0.0, 1.0), _MOST_LIFT, travel)
 
     @cached_property
     def exits(self) -> tuple[int, int, int]:
-        """Rungs to leave by: just clear of the objects, with room to turn, and the highest."""
+        """Rungs to leave by: just clear of the objects, with room to turn, and the highest.
+
+        An arm that is above the objects already stays where it is, which saves a move.
+        """
         depth = self.world.top + _HEADROOM - lowest_on_flange(self.body, self.foot)
-        clear, highest = max(ceil(depth / STEP), _LEAST_LIFT if self.at_work else 0), len(self.rungs) - 1
-        return min(clear, highest), min(max(clear, _LEAST_LIFT) + _TURNING_ROOM, highest), highest
+        if depth <= 0 and not self.at_work and self._is_roomy(self.foot):
+            return 0, 0, 0
+        clear, highest = max(ceil(depth / STEP), _LEAST_LIFT), max(len(self._rungs) - 1, 0)
+        return min(clear, highest), min(clear + _TURNING_ROOM, highest), highest
 
     @cached_property
-    def has_exit(self) -> bool:
-        """Whether a joint move could start from any of them."""
-        if self.at_work and len(self.rungs) <= _LEAST_LIFT:
-            return False
-        return any(self.is_free_at(rung) for rung in self.exits)
+    def best_exit(self) -> int | None:
+        """Where a detour starts: the highest exit with room for a joint move, if there is one."""
+        if self.at_work and len(self._rungs) <= _LEAST_LIFT:
+            return None
+        rungs = self.exits[::-1] if self.at_work else (*self.exits[::-1], 0)
+        return next((rung for rung in rungs if self._is_roomy(self.joints_at(rung))), None)
 
-    def is_free_at(self, rung: int) -> bool:
-        return joint_move_is_clear(self.body, self.world, self.rungs[rung], self.rungs[rung])
+    @property
+    def has_exit(self) -> bool:
+        return (not self.at_work and self._is_roomy(self.foot)) or self.best_exit is not None
+
+    def joints_at(self, rung: int) -> Joints:
+        return self._rungs[rung] if rung else self.foot
+
+    def _is_roomy(self, joints: Joints) -> bool:
+        return is_clear(self.body, self.world, joints, Travel.BY_JOINTS)
 
 
 class Crossing(NamedTuple):
@@ -61,24 +73,17 @@ def cross(start: Shaft, goal: Shaft, home: Joints, samples: int) -> Crossing | N
     is_open = partial(joint_move_is_clear, start.body, start.world)
     if not (start.at_work or goal.at_work) and is_open(start.foot, goal.foot):
         return Crossing([], [goal.foot], [])
-    for up, down in _rising_exits(start, goal):
-        if is_open(start.rungs[up], goal.rungs[down]):
-            return _crossing(start, up, [goal.rungs[down]], goal, down)
-    if not (start.has_exit and goal.has_exit):
+    if start.best_exit is None or goal.best_exit is None:
         return None
-    up, down = (next(rung for rung in end.exits[::-1] if end.is_free_at(rung)) for end in (start, goal))
-    ends = start.rungs[up], goal.rungs[down]
+    for up, down in dict.fromkeys(zip(start.exits, goal.exits, strict=True)):
+        if is_open(start.joints_at(up), goal.joints_at(down)):
+            return _crossing(start, up, [goal.joints_at(down)], goal, down)
+    ends = start.joints_at(start.best_exit), goal.joints_at(goal.best_exit)
     across = through_via_point(is_open, *ends, home)
     if across is None and samples:
         across = by_sampling(is_open, *ends, start.body.limits, samples)
-    return None if across is None else _crossing(start, up, across, goal, down)
-
-
-def _rising_exits(start: Shaft, goal: Shaft) -> Iterator[tuple[int, int]]:
-    """An end that is above the objects already is left as it is at first, which saves a move."""
-    sparing = [end.exits if end.exits[0] else (0, 0, 0) for end in (start, goal)]
-    yield from dict.fromkeys([*zip(*sparing, strict=True), (start.exits[-1], goal.exits[-1])])
+    return None if across is None else _crossing(start, start.best_exit, across, goal, goal.best_exit)
 
 
 def _crossing(start: Shaft, up: int, across: list[Joints], goal: Shaft, down: int) -> Crossing:
-    return Crossing([start.rungs[up]] if up else [], across, [goal.foot] if down else [])
+    return Crossing([start.joints_at(up)] if up else [], across, [goal.foot] if down else [])

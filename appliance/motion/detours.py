@@ -30,8 +30,6 @@ def by_sampling(
     is_open: IsOpen, start: Joints, goal: Joints, limits: Joints, samples: int
 ) -> list[Joints] | None:
     """RRT-Connect. It is seeded and counts samples, not time, so that a replay finds the same way."""
-    if not (is_open(start, start) and is_open(goal, goal)):
-        return None
     rng = np.random.default_rng(0)
     # Turning a joint far beyond both ends seldom helps, and makes for a startling move.
     low = np.maximum(np.minimum(start, goal) - 1.5, limits[0])

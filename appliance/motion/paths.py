@@ -1,28 +1,20 @@
 """Checks the two ways in which a UR moves, and finds the joints from which a hand can work."""
 
 from math import ceil, sin, sqrt, tau
-from typing import Any
 
 import numpy as np
 
 from appliance.geometry import Array, Transform
 from appliance.kernels import kernel
 from appliance.motion.body import Body
-from appliance.motion.collisions import half_bounds, is_clear
+from appliance.motion.collisions import JOINT_GAP, STRAIGHT_GAP, Travel, half_bounds, is_clear
 from appliance.motion.kinematics import BRANCHES, Joints, branch_of, fill_link_frames, solve_branch, unwound
 from appliance.motion.links import FLANGE
 from appliance.motion.solids import Vector, dot, solid_at
 from appliance.motion.world import World
 
-# What is kept clear, on top of the solids' own slack. Nothing travels more than twice its gap between two
-# checks, so it cannot pass through anything unnoticed.
-STRAIGHT_GAP = 0.005
-JOINT_GAP = 0.01
+# Between two checks the hand travels at most twice the gap that it keeps, so it grazes nothing unnoticed.
 STEP = 2 * STRAIGHT_GAP  # along a straight move
-
-# Named, because numba would compile `is_clear` once more for each literal.
-_AT_WORK: Any = np.True_
-_IN_TRANSIT: Any = np.False_
 
 # A straight move keeps away from singularities.
 _LEAST_SINE = 0.12  # of the elbow and of wrist 2: 7 degrees from straight
@@ -37,14 +29,14 @@ def joint_move_is_clear(body: Body, world: World, start: Joints, end: Joints) ->
         for step in range(steps - offset, -1, -8):
             for joint in range(6):
                 joints[joint] = start[joint] + (end[joint] - start[joint]) * step / steps
-            if not is_clear(body, world, joints, JOINT_GAP, _IN_TRANSIT):
+            if not is_clear(body, world, joints, Travel.BY_JOINTS):
                 return False
     return True
 
 
 @kernel
 def follow_line(
-    body: Body, world: World, start: Joints, direction: Vector, steps: int, at_work: bool
+    body: Body, world: World, start: Joints, direction: Vector, steps: int, travel: Travel
 ) -> Joints:
     """The joints at `start` and after each step that the hand can take without turning, up to `steps`."""
     frames = np.empty((FLANGE + 1, 4, 4))
@@ -61,7 +53,7 @@ def follow_line(
             within_limits = body.limits[0, joint] <= joints[joint] <= body.limits[1, joint]
             if not within_limits or abs(joints[joint] - previous[joint]) > _MOST_TURN:
                 return path[:step]
-        if _is_singular(joints) or not is_clear(body, world, joints, STRAIGHT_GAP, at_work):
+        if _is_singular(joints) or not is_clear(body, world, joints, travel):
             return path[:step]
         for axis in range(3):
             base_from_flange[axis, 3] += STEP * direction[axis]
@@ -102,7 +94,7 @@ def _stands(body: Body, world: World, base_from_flange: Transform, branch: int, 
         joints[joint] = unwound(joints[joint], body.limits[0, joint] + tau / 2)
         if joints[joint] > body.limits[1, joint]:
             return False
-    return is_clear(body, world, joints, STRAIGHT_GAP, _AT_WORK)
+    return is_clear(body, world, joints, Travel.AT_WORK)
 
 
 @kernel
@@ -119,12 +111,12 @@ def _farthest_travel(body: Body, start: Joints, end: Joints) -> float:
             solid = solid_at(body.solids, index)
             reach = half_bounds(solid)
             lever = max(lever, sqrt(dot(solid.centre, solid.centre)) + sqrt(dot(reach, reach)))
-    travel = 0.0
+    distance = 0.0
     for joint in range(5, -1, -1):
         lever += abs(body.dh[joint, 2])
-        travel += lever * abs(end[joint] - start[joint])
+        distance += lever * abs(end[joint] - start[joint])
         lever += abs(body.dh[joint, 1])
-    return travel
+    return distance
 
 
 def every_winding(found: Joints, limits: Joints) -> tuple[Joints, Array]:
@@ -138,7 +130,7 @@ def every_winding(found: Joints, limits: Joints) -> tuple[Joints, Array]:
     return joints, poses
 
 
-def travel(start: Joints, end: Joints) -> Array:
+def effort(start: Joints, end: Joints) -> Array:
     """The cost of a joint move. Its time goes with the joint that turns most; the rest break ties."""
     turns = np.abs(end - start)
     return turns.max(axis=-1) + 0.2 * turns.sum(axis=-1)

@@ -25,7 +25,7 @@ class Route:
     lift: list[Move]
     transfer: list[Move]  # ends straight above the place
     lower: list[Move]
-    withdraw: list[Move]
+    withdraw: list[Move]  # 10 cm, or as much farther as it takes to be clear of the load's bounds
     home: list[Move]
     base_from_pick: Transform
     base_from_place: Transform

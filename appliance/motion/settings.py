@@ -27,7 +27,7 @@ class RobotSettings(Settings):
     camera_pose: Pose = (0.085, -0.0175, 0.025, 0.2055, 0.2055, 1.561)
     # In the camera's frame. A D435 measures from its left imager, just behind the glass.
     camera_body: Box = Box(min=(-0.0275, -0.0125, -0.021), max=(0.0625, 0.0125, 0.004))
-    view_distance: Length = 0.53  # from the camera to the middle of the workspace's floor
+    view_distance: Length = 0.55  # from the camera to the middle of the workspace's floor
 
     home: Angles = (0.3, -1.2, -1.6, -1.91, pi / 2, -pi / 2)
     # Each wrist may go a little over half a turn each way: every pose stays reachable, and no cable winds.

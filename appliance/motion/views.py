@@ -1,6 +1,7 @@
 """Where the arm looks from, and what it sees of itself."""
 
 from collections.abc import Iterator
+from functools import partial
 from itertools import pairwise, product
 
 import numpy as np
@@ -13,7 +14,7 @@ from appliance.kernels import kernel
 from appliance.motion.body import Body, body_of, posed
 from appliance.motion.collisions import half_bounds, lowest_on_flange
 from appliance.motion.kinematics import Joints
-from appliance.motion.paths import every_winding, joint_move_is_clear, stances, travel
+from appliance.motion.paths import effort, every_winding, joint_move_is_clear, stances
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
 from appliance.motion.solids import distance_to, solid_at
@@ -24,12 +25,13 @@ ELEVATION = np.radians(45)
 # Square to the workspace its corners are in the image, so the other bearings are only a fallback.
 _BEARINGS = np.radians([(90, 0), (75, 105), (60, 120), (45, 135), (30, 150), (15, 165)])
 # A stretched arm lies low over the workspace. The image is wide enough to slide both views towards the base.
-_SLIDES = (0.0, 0.025, 0.05)
+_SLIDES = (0.0, 0.025, 0.05, 0.075)
+_TOURS_A_SLIDE = 2  # the shortest pair of views, in both orders
 _OWN_POINTS_MARGIN = 0.015  # depth noise, and the errors of both calibrations
 
 
 def view_joints(robot: RobotSettings, hand: Hand, workspace: Box) -> Joints:
-    """(2, 6): two opposite views of the workspace, in the order that is the least travel from home."""
+    """(2, 6): two opposite views of the workspace, with little travel from home to one to the other."""
     body, world = body_of(robot, hand, hand.stroke), world_of(robot, None, workspace)
     router, home = Router(robot, hand, None, workspace), np.array(robot.home)
     if not joint_move_is_clear(body, world, home, home):
@@ -39,12 +41,19 @@ def view_joints(robot: RobotSettings, hand: Hand, workspace: Box) -> Joints:
         )
     middle = np.array([*workspace.centre[:2], workspace.min[2]])
     outwards = turn_about_z(np.arctan2(middle[1], middle[0]))[:3, 0]
-    for bearings, slide in product(_BEARINGS, _SLIDES):
-        target = middle - slide * outwards
-        pairs = [pair for bearing in bearings for pair in _opposite(robot, body, world, target, bearing)]
-        for views in sorted(pairs, key=lambda views: travel(home, views[0]) + travel(*views))[:8]:
-            if all(router.move_to(a, b, hand.stroke) for a, b in pairwise([home, *views, home])):
-                return views
+    for bearings in _BEARINGS:
+        tours = []
+        for slide in _SLIDES:
+            target = middle - slide * outwards
+            pairs = [pair for bearing in bearings for pair in _opposite(robot, body, world, target, bearing)]
+            tours += sorted(([home, *pair, home] for pair in pairs), key=_effort_of)[:_TOURS_A_SLIDE]
+        for can_move in (
+            partial(joint_move_is_clear, body, world),
+            partial(router.move_to, opening=hand.stroke),
+        ):
+            for tour in tours:
+                if all(can_move(start, end) for start, end in pairwise(tour)):
+                    return np.array(tour[1:-1])
     raise InputError(
         f"the arm cannot view the workspace from two opposite sides at {robot.view_distance:g} m: check "
         "the workspace, and robot.view_distance, clear_height, camera_pose, obstacles and the joint limits"
@@ -55,6 +64,11 @@ def without_robot(points: Points, robot: RobotSettings, hand: Hand, joints: Arra
     """A cloud in the base frame, less what is on the arm, the camera or the hand at those joints."""
     solids = posed(body_of(robot, hand, hand.stroke), np.array(joints, dtype=float).reshape(6))
     return _away_from(solids, np.ascontiguousarray(points), _OWN_POINTS_MARGIN)
+
+
+def _effort_of(tour: list[Joints]) -> float:
+    """Up to the last view, from which the arm goes on to a pick."""
+    return float(sum(effort(start, end) for start, end in pairwise(tour[:-1])))
 
 
 def _opposite(

@@ -6,9 +6,10 @@ import numpy as np
 
 from appliance.geometry import Array, Points, Transform, rigid
 from appliance.kernels import kernel, transformed
-from appliance.load import Load
+from appliance.motion.body import Body, posed
+from appliance.motion.kinematics import Joints
 from appliance.motion.settings import RobotSettings
-from appliance.motion.solids import box, cylinder
+from appliance.motion.solids import CENTRE, HALF_SIZE, Z, box
 from appliance.perception.scene import Scene
 from appliance.settings import Box
 
@@ -29,7 +30,8 @@ class Skyline(NamedTuple):
 class World(NamedTuple):
     up: tuple[float, float, float]  # the table's normal
     level: float  # and its offset along that. The table is taken to have no edge
-    skyline: Skyline
+    seen: Skyline
+    seen_or_hidden: Skyline  # where the table was not seen, something may stand as tall as the rest
     solids: Array
     first_touchable: int  # from it on the solids are, like the table and the cloud, what the hand works on
     top: float  # the z of the tallest thing in the workspace
@@ -42,24 +44,34 @@ def world_of(robot: RobotSettings, scene: Scene | None, workspace: Box) -> World
     walls = [box(each.min, each.max) for each in robot.obstacles if each.max[2] > floor]
     tables = [box(each.min, each.max) for each in robot.obstacles if each.max[2] <= floor]
     if scene is None:
-        base_from_table, points = rigid(position=(0, 0, floor)), np.empty((0, 3), np.float32)
+        base_from_table = rigid(position=(0, 0, floor))
+        seen = hidden = np.empty((0, 3), np.float32)
         top = max(robot.clear_height, floor)
         walls.append(box(workspace.min, (*workspace.max[:2], top)))
     else:
-        base_from_table, points = scene.world_from_table, scene.coarse.points
-        top = floor + float(scene.inside[:, 2].max(initial=0.0))
+        base_from_table, seen = scene.world_from_table, scene.coarse.points
+        tallest = float(scene.inside[:, 2].max(initial=0.0))
+        hidden = _hidden(scene, tallest)
+        top = float(base_from_table[2] @ (*scene.workspace.centre[:2], tallest, 1.0))
     x, y, z = base_from_table[:3, 2].tolist()
     level = float(base_from_table[:3, 2] @ base_from_table[:3, 3])
     solids = np.array(walls + tables).reshape(-1, 6, 3)
-    return World((x, y, z), level, _skyline(points, base_from_table), solids, len(walls), top)
+    skylines = _skyline(seen, base_from_table), _skyline(np.concatenate([seen, hidden]), base_from_table)
+    return World((x, y, z), level, *skylines, solids, len(walls), top)
 
 
-def with_placed(world: World, load: Load, base_from_tcp: Transform) -> World:
-    """Once the hand has let go of `load` there."""
-    base_from_object = base_from_tcp @ load.tcp_from_object
-    placed = cylinder(base_from_object, load.radius, load.height)
-    top = max(world.top, float(base_from_object[2, 3]) + load.height)
-    return world._replace(solids=np.concatenate([world.solids, placed[None]]), top=top)
+def with_load_left(world: World, loaded: Body, joints: Joints) -> World:
+    """Once the hand has let go at those joints."""
+    left = posed(loaded, joints)[-1:]
+    top = float(left[0, CENTRE, 2] + abs(left[0, Z, 2]) * left[0, HALF_SIZE, 2])
+    return world._replace(solids=np.concatenate([world.solids, left]), top=max(world.top, top))
+
+
+def _hidden(scene: Scene, height: float) -> Points:
+    """Over each cell of the workspace that shows neither table nor object."""
+    points = scene.cell_centres[(scene.room < 0) & ~scene.covered & scene.cells_in(None)].astype(np.float32)
+    points[:, 2] = height
+    return points
 
 
 @kernel
