@@ -42,18 +42,24 @@ def follow_line(
     frames = np.empty((FLANGE + 1, 4, 4))
     fill_link_frames(body.dh, start, frames)
     branch, base_from_flange = branch_of(start, frames), frames[FLANGE]
-    path = np.empty((steps + 1, 6))
+    path, half_way = np.empty((steps + 1, 6)), np.empty(6)
     previous = start
     for step in range(steps + 1):
         joints = path[step]
         if not solve_branch(body.dh, base_from_flange, branch, joints):
             return path[:step]
+        turn = 0.0
         for joint in range(6):
             joints[joint] = unwound(joints[joint], previous[joint])
-            within_limits = body.limits[0, joint] <= joints[joint] <= body.limits[1, joint]
-            if not within_limits or abs(joints[joint] - previous[joint]) > _MOST_TURN:
+            if not body.limits[0, joint] <= joints[joint] <= body.limits[1, joint]:
                 return path[:step]
-        if _is_singular(joints) or not is_clear(body, world, joints, travel):
+            turn = max(turn, abs(joints[joint] - previous[joint]))
+            half_way[joint] = (joints[joint] + previous[joint]) / 2
+        if turn > _MOST_TURN or _is_singular(joints) or not is_clear(body, world, joints, travel):
+            return path[:step]
+        if turn > _MOST_TURN / 2 and not is_clear(
+            body, world, half_way, travel
+        ):  # the elbow outruns the hand
             return path[:step]
         for axis in range(3):
             base_from_flange[axis, 3] += STEP * direction[axis]

@@ -62,8 +62,9 @@ def view_joints(robot: RobotSettings, hand: Hand, workspace: Box) -> Joints:
 
 def without_robot(points: Points, robot: RobotSettings, hand: Hand, joints: ArrayLike) -> Points:
     """A cloud in the base frame, less what is on the arm, the camera or the hand at those joints."""
-    solids = posed(body_of(robot, hand, hand.stroke), np.array(joints, dtype=float).reshape(6))
-    return _away_from(solids, np.ascontiguousarray(points), _OWN_POINTS_MARGIN)
+    body = body_of(robot, hand, hand.stroke)
+    solids = posed(body, np.array(joints, dtype=float).reshape(6))
+    return _away_from(solids, body.first_aloft, np.ascontiguousarray(points), _OWN_POINTS_MARGIN)
 
 
 def _effort_of(tour: list[Joints]) -> float:
@@ -94,7 +95,7 @@ def _cameras(robot: RobotSettings, target: Array, bearing: float) -> Transform:
 
 
 @kernel
-def _away_from(solids: Array, points: Points, margin: float) -> Points:
+def _away_from(solids: Array, first_aloft: int, points: Points, margin: float) -> Points:
     bounds = np.empty((len(solids), 2, 3))
     for index in range(len(solids)):
         solid = solid_at(solids, index)
@@ -102,11 +103,15 @@ def _away_from(solids: Array, points: Points, margin: float) -> Points:
         for axis in range(3):
             bounds[index, 0, axis] = solid.centre[axis] - reach[axis] - margin
             bounds[index, 1, axis] = solid.centre[axis] + reach[axis] + margin
+    # Most points are too low for all but the first few solids.
+    under_the_rest = np.inf
+    for index in range(first_aloft, len(solids)):
+        under_the_rest = min(under_the_rest, bounds[index, 0, 2])
     kept = np.empty_like(points)
     count = 0
     for index in range(len(points)):
         x, y, z = np.float64(points[index, 0]), np.float64(points[index, 1]), np.float64(points[index, 2])
-        for part in range(len(solids)):
+        for part in range(first_aloft if z < under_the_rest else len(solids)):
             if (
                 bounds[part, 0, 2] < z < bounds[part, 1, 2]
                 and bounds[part, 0, 0] < x < bounds[part, 1, 0]

@@ -68,7 +68,7 @@ def scene_of(posts, hole=None):
 
 
 def random_job(rng):
-    """Any heading, 5 to 10 cm up, anywhere in the workspace. Seven picks in ten are tilted 30 to 90 degrees."""
+    """Any heading, 5 to 10 cm up, all over the workspace. Most picks are tilted 30 to 90 degrees."""
     while True:
         pick_at, place_at, *others = rng.uniform((0.29, -0.21), (0.71, 0.21), (6, 2))
         if np.linalg.norm(pick_at - place_at) < 0.12:
