@@ -13,14 +13,14 @@ from appliance.settings import Box, Pose, Probability, Settings
 
 
 class SearchSettings(Settings):
-    trials: int = Field(100, ge=1, le=10_000)
+    trials: int = Field(default=100, ge=1, le=2000)
     threshold: Probability | None = None  # in place of each bundle's own
-    bundles: dict[str, Path] = {}  # by task, in place of those that ship
+    bundles: dict[str, Path] = Field(default_factory=dict)  # by task, in place of those that ship
 
 
 class ServiceSettings(Settings):
     host: str = "127.0.0.1"
-    port: int = Field(8080, gt=0, lt=65536)
+    port: int = Field(default=8080, gt=0, lt=65536)
     state_directory: Path = Field(default_factory=lambda: platformdirs.user_state_path("gazepick"))
 
 
@@ -30,7 +30,9 @@ class CellConfig(Settings):
     version: Literal[1] = 1
     robot: RobotSettings = RobotSettings()
     workspace: Box = WORKSPACE
-    regions: dict[str, Box] = {}  # what a request's pick_region and place_region name
+    regions: dict[str, Box] = Field(
+        default_factory=dict
+    )  # what a request's pick_region and place_region name
     drop_pose: Pose | None = None  # of the TCP, where the task `grasp` lets go
     search: SearchSettings = SearchSettings()
     arm: ArmSettings = ArmSettings()

@@ -50,3 +50,7 @@ class Fault(Exception):
 
     def __str__(self) -> str:
         return f"{self.cause.value}: {self.detail}" if self.detail else self.cause.value
+
+    @property
+    def advice(self) -> str:
+        return f"{self}. {self.cause.remedy}"

@@ -1,6 +1,5 @@
 """A UR arm that makes one move at a time, and says that it has arrived only when it has."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
@@ -35,7 +34,6 @@ class Arm(Device[Child]):
     def __init__(self, settings: ArmSettings, speeds: Speeds, flange_from_tcp: Transform) -> None:
         super().__init__()
         self._settings, self._speeds, self._flange_from_tcp = settings, speeds, flange_from_tcp
-        self._has_local_mode = False
         self._engaged = False  # whether a program of ours may be on the controller
 
     def engage(self) -> None:
@@ -99,21 +97,19 @@ class Arm(Device[Child]):
 
     def _open(self, link: Child) -> None:
         link.call("open", self._settings.address, self._settings.timeout_s, timeout=_STARTING_S)
-        version = re.search(r"(\d+)\.(\d+)", link.call("version", timeout=self._settings.timeout_s))
-        self._has_local_mode = version is not None and version[1] == "5" and int(version[2]) > 5
-        if self._engaged:  # the last child died before it could end the program
+        if self._engaged:  # the last child may have died, or have uploaded the program anew as it reconnected
             self._halt(link)
+            self._engaged = False
 
     def _probe(self, link: Child) -> None:
-        link.call("probe", self._has_local_mode, timeout=self._settings.timeout_s)
+        link.call("probe", timeout=self._settings.timeout_s)
 
     def _disconnect(self, link: Child) -> None:
         """If the child cannot stop the arm, the controller's watchdog does."""
-        with suppress(Fault):
-            if self._engaged:
+        if self._engaged:
+            with suppress(Fault):
                 self._halt(link)
         link.kill()
 
     def _halt(self, link: Child) -> None:
         link.call("halt", timeout=_BRAKING_S + self._settings.timeout_s)
-        self._engaged = False

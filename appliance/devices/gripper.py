@@ -16,6 +16,7 @@ _RESET, _ACTIVE = 0, 3  # STA
 _MOVING, _CONTACT_CLOSING = 0, 2  # OBJ
 _HARMLESS_FAULTS = (0, 5, 7)  # FLT: none, and two ways of saying "not yet activated"
 _LONGEST_MOVE_S = 15.0  # activation, or the whole stroke at the least speed, takes about five
+_MOST_SHORTFALL = 0.01
 _THINNEST = 0.001  # pads that meet with some force can report contact
 
 
@@ -23,6 +24,7 @@ _THINNEST = 0.001  # pads that meet with some force can report contact
 class Grip:
     width: float
     holding: bool  # whether something stopped the fingers as they closed
+    moving: bool
 
 
 class Gripper(Device[socket.socket]):
@@ -42,12 +44,15 @@ class Gripper(Device[socket.socket]):
     def grip(self) -> Grip:
         if self._get("STA") != _ACTIVE:
             raise Fault(Cause.GRIPPER_FAULT, "it lost its activation")
-        stopped_short = self._get("OBJ") == _CONTACT_CLOSING
+        outcome = self._get("OBJ")
         width = float(np.interp(self._get("POS"), self._counts, (self._stroke, 0.0)))
-        return Grip(width, stopped_short and width > _THINNEST)
+        return Grip(width, outcome == _CONTACT_CLOSING and width > _THINNEST, outcome == _MOVING)
 
     def open_to(self, opening: float, watch: Watch) -> Grip:
-        return self._move(int(np.interp(opening, (0.0, self._stroke), self._counts[::-1])), watch)
+        grip = self._move(int(np.interp(opening, (0.0, self._stroke), self._counts[::-1])), watch)
+        if abs(grip.width - opening) > _MOST_SHORTFALL:  # the arm would drag whatever is in the way
+            raise Fault(Cause.GRIPPER_FAULT, f"the fingers are blocked at {1000 * grip.width:.0f} mm")
+        return grip
 
     def grasp(self, watch: Watch) -> Grip:
         return self._move(255, watch)

@@ -12,15 +12,15 @@ Timeout = Annotated[float, Field(ge=0.1, le=30)]
 
 
 class ArmSettings(Settings):
-    address: str | None = Field(None, pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*$")
+    address: str | None = Field(default=None, pattern=r"^[A-Za-z0-9][A-Za-z0-9.-]*$")
     watchdog_s: Timeout = 0.25  # the controller stops the arm after this long without a word from us
     timeout_s: Timeout = 1.0  # we give up after this long without a word from the controller
-    payload_kg: float = Field(1.2, gt=0, le=5)  # gripper, camera and bracket
+    payload_kg: float = Field(default=1.2, gt=0, le=5)  # gripper, camera and bracket
     payload_centre: Position = (0.0, 0.0, 0.058)  # in the flange's frame
 
 
 class GripperSettings(Settings):
-    port: int = Field(63352, gt=0, lt=65536)  # of the URCap, at the arm's address
+    port: int = Field(default=63352, gt=0, lt=65536)  # of the URCap, at the arm's address
     speed: Fraction = 0.5  # of the range from 20 to 150 mm/s
     force: Fraction = 0.3  # of the range from 20 to 235 N
     open_count: Count = 3  # what POS reads, fully open
@@ -40,14 +40,16 @@ class CameraSettings(Settings):
     width: PositiveInt = 848
     height: PositiveInt = 480
     fps: PositiveInt = 30
-    settle_frames: int = Field(3, ge=1, le=30)  # let pass after the arm stops, while the wrist rings down
+    settle_frames: int = Field(
+        default=3, ge=1, le=30
+    )  # let pass after the arm stops, while the wrist rings down
     timeout_s: Timeout = 2.0
 
 
 class Speeds(Settings):
     """Gentle unless configured otherwise. The bounds are those of the UR5."""
 
-    joint: float = Field(0.6, ge=0.01, le=3.14)  # rad/s
-    joint_acceleration: float = Field(1.2, ge=0.1, le=15)
-    straight: float = Field(0.12, ge=0.005, le=1)  # m/s
-    straight_acceleration: float = Field(0.5, ge=0.05, le=5)
+    joint: float = Field(default=0.6, ge=0.01, le=3.14)  # rad/s
+    joint_acceleration: float = Field(default=1.2, ge=0.1, le=15)
+    straight: float = Field(default=0.12, ge=0.005, le=1)  # m/s
+    straight_acceleration: float = Field(default=0.5, ge=0.05, le=5)

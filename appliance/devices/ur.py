@@ -3,7 +3,12 @@
 Its imports are light, so that a replacement is up in a moment.
 """
 
+import re
+import threading
 import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from dashboard_client import DashboardClient
@@ -25,7 +30,9 @@ _VARIABLES = [
 ]
 _HZ = 125.0
 _NO_REAL_TIME_PRIORITY = -1
-_BRAKING = 4.0  # rad/s²
+_BRAKING = 5.0  # m/s²
+_STILL = 0.01  # rad/s
+_MODE_PERIOD_S = 0.5
 
 _RUNNING = 7  # of the robot's modes
 _STOPPED, _PLAYING = 1, 2  # of the program's states
@@ -45,13 +52,17 @@ class UrDriver:
 
     def __init__(self, address: str, timeout: float) -> None:
         self._address, self._timeout = address, timeout
-        self._dashboard = DashboardClient(address)
-        self._dashboard.connect(round(1000 * timeout))  # first, as only this one has a timeout
+        self._dashboard = self._connect_dashboard()  # first, as only this one has a timeout
         self._receive = RTDEReceiveInterface(address, _HZ, _VARIABLES, rt_priority=_NO_REAL_TIME_PRIORITY)
         self._control: Any = None
         self._fault: Fault | None = None
         self._timestamp, self._heard_at = -1.0, time.monotonic()
         self._operation_before: int | None = None
+        major, minor = map(int, re.findall(r"\d+", self._dashboard.polyscopeVersion())[:2])
+        self._remote = True
+        if major == 5 and minor > 5:  # the others have no local mode, or do not tell
+            self._remote = self._dashboard.isInRemoteControl()
+            threading.Thread(target=self._follow_mode, args=(self._connect_dashboard(),), daemon=True).start()
 
     def state(self) -> dict[str, Any]:
         self._supervise()
@@ -65,15 +76,10 @@ class UrDriver:
             "pose": self._receive.getActualTCPPose(),
         }
 
-    def probe(self, has_local_mode: bool) -> None:
+    def probe(self) -> None:
         self.state()
-        if has_local_mode and not self._dashboard.isInRemoteControl():
-            raise Fault(Cause.LOCAL_MODE)
         if not self._control and self._receive.getRuntimeState() != _STOPPED:
             raise Fault(Cause.OTHER_PROGRAM)
-
-    def version(self) -> str:
-        return self._dashboard.polyscopeVersion()
 
     def engage(self, watchdog: float, tcp: list[float], payload: float, centre: list[float]) -> None:
         """Starts our program on the controller. It moves nothing."""
@@ -83,11 +89,12 @@ class UrDriver:
             if "already in use" in str(error):
                 raise Fault(Cause.REGISTERS_IN_USE) from error
             raise
-        self._await_playing()
+        self._catch_up()
         self._control = control
         self._require(control.setWatchdog(1 / watchdog))
         self._require(control.setTcp(tcp))
         self._require(control.setPayload(payload, centre))
+        self._catch_up()
 
     def start_move(self, straight: bool, target: list[float], speed: float, acceleration: float) -> None:
         """Never the blocking kind, which starves the watchdog and cannot be stopped."""
@@ -99,11 +106,13 @@ class UrDriver:
 
     def halt(self) -> None:
         """Ends the program too: a safeguard only pauses it, and it would go on once that is cleared."""
-        if self._control and not self._fault:
-            self._fault = Fault(Cause.PROGRAM_STOPPED)
-            self._control.stopJ(_BRAKING)
-        if self._receive.getRuntimeState() != _STOPPED:
+        if self._control and self._control.isProgramRunning() and not self._link_lost():
+            self._control.stopL(_BRAKING, True)
+            self._kick_until(lambda: max(map(abs, self._receive.getActualQd())) < _STILL)
+            self._control.stopScript()
+        elif self._receive.getRuntimeState() != _STOPPED:
             self._dashboard.stop()
+            self._kick_until(lambda: self._receive.getRuntimeState() == _STOPPED)
 
     def tick(self) -> None:
         self._supervise()
@@ -116,12 +125,13 @@ class UrDriver:
 
     def _supervise(self) -> None:
         """Keeps the first fault, however brief, and acts on it without waiting for the parent."""
-        if not self._fault and (fault := self._diagnose()):
+        if not self._fault and (fault := self._link_lost() or self._diagnose()):
             self._fault = fault
             if fault.cause is Cause.SAFEGUARD_STOP:
-                self.close()
+                with suppress(RuntimeError):  # the parent tries again
+                    self.close()
 
-    def _diagnose(self) -> Fault | None:
+    def _link_lost(self) -> Fault | None:
         # Without a link the getters go on returning the last values, so only the timestamp tells.
         timestamp, now = self._receive.getTimestamp(), time.monotonic()
         if timestamp != self._timestamp:
@@ -130,11 +140,16 @@ class UrDriver:
             return Fault(Cause.ARM_UNREACHABLE, "the controller went silent")
         if not self._receive.isConnected() or (self._control and not self._control.isConnected()):
             return Fault(Cause.ARM_UNREACHABLE, "the connection was closed")
+        return None
+
+    def _diagnose(self) -> Fault | None:
         playing = self._receive.getRuntimeState() == _PLAYING  # first, so that its cause is seen below
         if (safety := self._receive.getSafetyMode()) not in (_NORMAL, _REDUCED):
             return Fault(_SAFETY_STOPS.get(safety, Cause.SAFETY_FAULT))
         if self._receive.getRobotMode() != _RUNNING:
             return Fault(Cause.ARM_POWERED_OFF)
+        if not self._remote:
+            return Fault(Cause.LOCAL_MODE)
         return Fault(Cause.PROGRAM_STOPPED) if self._control and not playing else None
 
     def _finished(self) -> bool:
@@ -144,15 +159,36 @@ class UrDriver:
         operation = self._control.getAsyncOperationProgressEx()
         return operation.operationId() != self._operation_before and not operation.isAsyncOperationRunning()
 
-    def _await_playing(self) -> None:
-        """The two interfaces have a connection each, and either can hear news first."""
+    def _catch_up(self) -> None:
+        """The two interfaces have a connection each. This waits until both have heard the same news."""
+        for _ in range(2):
+            self._kick_until(partial(self._heard_since, self._receive.getTimestamp()))
+
+    def _heard_since(self, timestamp: float) -> bool:
+        return self._receive.getTimestamp() != timestamp
+
+    def _kick_until(self, done: Callable[[], bool]) -> None:
         deadline = time.monotonic() + self._timeout
-        while self._receive.getRuntimeState() != _PLAYING and time.monotonic() < deadline:
+        while not done() and time.monotonic() < deadline:
+            if self._control and self._control.isProgramRunning():
+                self._control.kickWatchdog()
             time.sleep(0.002)
+
+    def _follow_mode(self, dashboard: Any) -> None:
+        """In a thread, because the dashboard can be slower to answer than the watchdog allows."""
+        with suppress(RuntimeError):
+            while True:
+                time.sleep(_MODE_PERIOD_S)
+                self._remote = dashboard.isInRemoteControl()
+
+    def _connect_dashboard(self) -> Any:
+        dashboard = DashboardClient(self._address)
+        dashboard.connect(round(1000 * self._timeout))
+        return dashboard
 
     def _require(self, accepted: bool) -> None:
         if not accepted:
-            time.sleep(4 / _HZ)  # for the reason to arrive on the other connection
+            self._catch_up()
             self.state()
             raise Fault(Cause.PROGRAM_STOPPED, "the controller refused a command")
 

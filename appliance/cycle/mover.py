@@ -1,0 +1,87 @@
+"""Carries out checked moves, and those above the clear height that need no cloud."""
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+
+import numpy as np
+
+from appliance.config import CellConfig
+from appliance.devices.device import Watch
+from appliance.devices.robot import Robot
+from appliance.faults import Cause, Fault
+from appliance.geometry import Points, invert
+from appliance.motion.kinematics import Joints, forward
+from appliance.motion.paths import effort
+from appliance.motion.route import Move
+from appliance.motion.router import Router
+from appliance.motion.views import view_joints, without_robot
+from appliance.perception.depth import View
+
+_MOST_KINEMATIC_ERROR = 0.02  # a UR is within 3 mm of its nominal kinematics; another model is not
+
+
+class Mover:
+    def __init__(self, config: CellConfig, robot: Robot) -> None:
+        self._settings, self._robot = config.robot, robot
+        self._views = view_joints(config.robot, robot.hand, config.workspace)
+        self._blind = Router(config.robot, robot.hand, None, config.workspace)
+        self._flange_from_tcp = config.robot.flange_from_tcp(robot.hand)
+
+    def engage(self) -> None:
+        """Takes control of the arm, if it is the one that every check assumes."""
+        self._robot.arm.engage()
+        state = self._robot.arm.state()
+        nominal = forward(self._settings.dh, state.joints) @ self._flange_from_tcp
+        if (error := np.linalg.norm((nominal - state.base_from_tcp)[:3, 3])) > _MOST_KINEMATIC_ERROR:
+            raise Fault(
+                Cause.WRONG_MODEL, f"the TCP is {1000 * error:.0f} mm from a {self._settings.model}'s"
+            )
+
+    def follow(self, moves: Sequence[Move], watch: Watch) -> None:
+        for move in moves:
+            if move.straight:
+                self._robot.arm.move_straight(move.base_from_tcp, watch)
+            else:
+                self._robot.arm.move_joints(move.joints, watch)
+
+    def line_up(self, moves: Sequence[Move], watch: Watch) -> None:
+        """Ends by the controller's calibrated kinematics, so that the straight move after it starts true."""
+        self.follow(moves, watch)
+        if moves and not moves[-1].straight:
+            self._robot.arm.move_straight(moves[-1].base_from_tcp, watch)
+
+    def retrace(self, start: Joints, moves: Sequence[Move], watch: Watch) -> None:
+        """Back along moves that began at `start`."""
+        origin = Move(False, start, forward(self._settings.dh, start) @ self._flange_from_tcp)
+        back = [
+            Move(move.straight, end.joints, end.base_from_tcp) for end, move in pairwise([origin, *moves])
+        ]
+        self.follow(back[::-1], watch)
+
+    def go_home(self, watch: Watch) -> None:
+        self._go_blind(np.array(self._settings.home), watch)
+
+    def look(self, watch: Watch) -> Iterator[Points]:
+        """A cloud in the base frame from each view, the nearer first. It moves only when asked for one."""
+        here = self._robot.arm.state().joints
+        for joints in sorted(self._views, key=lambda view: effort(here, view)):
+            self._go_blind(joints, watch)
+            before, image, after = (
+                self._robot.arm.state(),
+                self._robot.camera.capture(),
+                self._robot.arm.state(),
+            )
+            if not (after.at_rest and after.is_at(before.joints)):
+                raise Fault(Cause.ARM_DISPLACED, "it moved while the camera looked")
+            base_from_flange = after.base_from_tcp @ invert(self._flange_from_tcp)
+            view = View(image, base_from_flange @ self._settings.flange_from_camera)
+            yield without_robot(view.points(), self._settings, self._robot.hand, after.joints)
+
+    def _go_blind(self, goal: Joints, watch: Watch) -> None:
+        state = self._robot.arm.state()
+        if state.is_at(goal):
+            return
+        moves = self._blind.move_to(state.joints, goal, self._robot.hand.stroke)
+        if moves is None:
+            raise Fault(Cause.NO_CLEAR_PATH, "no way from where the arm stands is known to be free")
+        self.follow(moves, watch)

@@ -1,0 +1,66 @@
+"""What a cell controller asks for, and what it is told."""
+
+from enum import Enum
+from typing import Annotated, Literal
+from uuid import uuid4
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from appliance.faults import Cause
+from appliance.plan import PickReport, PlaceReport, Reason
+
+Name = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f]+$")]
+
+
+class Order(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
+
+    task: Name = Field(examples=["mugs"])
+    request_id: Name = Field(default_factory=lambda: uuid4().hex, description="A repeat never moves the arm.")
+    pick_region: Name | None = Field(default=None, description="One of the regions in cell.toml.")
+    place_region: Name | None = None
+    dry_run: bool = Field(default=False, description="Move to look, and plan, but touch nothing.")
+    # How the answer is delivered is no part of the order, so a repeat may differ in it.
+    wait: bool = Field(default=True, exclude=True, description="False answers 202 at once.")
+
+
+class Miss(str, Enum):
+    """Why an attempt failed, with the cell still fit to go on."""
+
+    GRASP_MISSED = "grasp_missed"
+    UNEXPECTED_WIDTH = "unexpected_width"
+    PLACE_NOT_CONFIRMED = "place_not_confirmed"
+
+
+class Report(BaseModel):
+    request_id: str
+    task: str
+    status: Literal["running", "placed", "planned", "nothing_to_pick", "needs_help", "failed"] = "running"
+    reason: Reason | Miss | Cause | None = None
+    pick: PickReport | None = None
+    place: PlaceReport | None = None
+    timings_ms: dict[str, float] = {}
+
+    @classmethod
+    def begun(cls, order: Order) -> "Report":
+        return cls(request_id=order.request_id, task=order.task)
+
+
+class Refusal(Exception):
+    """A request that was not carried out, and changed nothing."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(f"{reason}: {detail}")
+        self.reason, self.detail = reason, detail
+
+
+class Unknown(Refusal):
+    """It names something that this cell does not have."""
+
+
+class Conflict(Refusal):
+    """The cell is busy, or waits for a person."""
+
+
+class NotReady(Refusal):
+    """A device is missing or unwell."""

@@ -1,0 +1,36 @@
+"""The devices of one cell."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from appliance.config import CellConfig
+from appliance.devices.arm import Arm
+from appliance.devices.camera import Camera
+from appliance.devices.device import Device
+from appliance.devices.gripper import Gripper
+from appliance.errors import InputError
+from appliance.hand import ROBOTIQ_2F85, Hand
+
+
+@dataclass(frozen=True)
+class Robot:
+    hand: Hand
+    arm: Arm
+    gripper: Gripper
+    camera: Camera
+
+    @classmethod
+    def of(cls, config: CellConfig, hand: Hand = ROBOTIQ_2F85) -> "Robot":
+        """Nothing is connected until its first `check`."""
+        if config.arm.address is None:
+            raise InputError("arm.address is not set: give the UR controller's address in cell.toml")
+        return cls(
+            hand,
+            Arm(config.arm, config.speeds, config.robot.flange_from_tcp(hand)),
+            Gripper(config.arm.address, config.gripper, hand.stroke),
+            Camera(config.camera),
+        )
+
+    @property
+    def devices(self) -> dict[str, Device[Any]]:
+        return {"arm": self.arm, "gripper": self.gripper, "camera": self.camera}
