@@ -1,0 +1,246 @@
+"""Whole cycles through REST, the real drivers and the virtual cell."""
+
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing, contextmanager
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from fastapi.testclient import TestClient
+
+from appliance.cycle.cell import Cell
+from appliance.motion.settings import RobotSettings
+from appliance.plan import Reason
+from appliance.service.app import create_app
+from appliance.service.tokens import Tokens
+from appliance.settings import Box
+from tests.cell_support import PLACE_SPOT, BoxPlanner, box, eventually, plugged_in
+from train_sim.cell.controller import Program, Safety
+from train_sim.cell.virtual_cell import VirtualCell
+
+CONTROLLER, OPERATOR = {"Authorization": "Bearer c"}, {"Authorization": "Bearer o"}
+LEFT = Box(min=(0.25, 0.0, 0.0), max=(0.75, 0.25, 0.3))
+
+
+@contextmanager
+def served(config):
+    planner = BoxPlanner(config)
+    with (
+        closing(Cell(config, {"box": planner})) as cell,
+        TestClient(create_app(cell, Tokens("c", "o")), headers=CONTROLLER) as client,
+    ):
+        yield client, planner
+
+
+@pytest.fixture(scope="module")
+def running():
+    with plugged_in(VirtualCell()) as cell:
+        config = cell.config().model_copy(update={"regions": {"left": LEFT}})
+        with served(config) as (client, planner):
+            yield SimpleNamespace(cell=cell, client=client, planner=planner)
+
+
+@pytest.fixture
+def line(running):
+    running.cell.pace, running.planner.reason = None, None
+    running.cell.restock([box()])
+    reset(running.client)
+    return running
+
+
+def reset(client):
+    assert client.post("/reset", headers=OPERATOR).status_code == 200
+    eventually(lambda: client.get("/healthz").status_code == 200)
+
+
+def order(client, **fields):
+    return client.post("/pick_place", json={"task": "box", **fields})
+
+
+def outcome(answer):
+    return answer.json()["status"], answer.json()["reason"]
+
+
+def refusal(answer):
+    return answer.status_code, answer.json()["reason"]
+
+
+def moves(cell):
+    return cell.call(lambda rig: rig.controller.moves)
+
+
+def is_home(cell):
+    return cell.call(lambda rig: np.allclose(rig.controller.joints, rig.robot.home))
+
+
+def lifted(rig):
+    return rig.world.things[0].bottom > 0.01
+
+
+def crawl_once_lifted(cell):
+    cell.when(lifted, lambda rig: setattr(cell, "pace", 0.02))
+    return lambda: eventually(lambda: cell.pace)
+
+
+@pytest.mark.parametrize("model", ["ur5", "ur5e"])
+def test_a_box_is_moved_once_however_often_it_is_asked_for(model):
+    with plugged_in(VirtualCell(RobotSettings(model=model), seed=1)) as cell:
+        cell.restock([box()])
+        with served(cell.config()) as (client, _):
+            reset(client)
+            answer = order(client, request_id="<b>a/1</b>")
+            assert outcome(answer) == ("placed", None)
+            thing, tally = cell.call(lambda rig: (rig.world.things[0], rig.tally))
+            assert thing.pose[:3, 3] == pytest.approx(PLACE_SPOT, abs=0.001)
+            assert (tally.carried, tally.contacts) == ({0}, 0)
+            assert is_home(cell)
+            made = moves(cell)
+            assert order(client, request_id="<b>a/1</b>", wait=False).json() == answer.json()
+        with served(cell.config()) as (client, _):
+            assert order(client, request_id="<b>a/1</b>").json() == answer.json()
+            assert client.get("/pick_place/<b>a/1</b>").json() == answer.json()
+            assert refusal(order(client, request_id="<b>a/1</b>", dry_run=True)) == (409, "request_id_reused")
+            reset(client)
+            assert (moves(cell), client.get("/status").json()["cycles"]) == (made, 1)
+
+
+def test_a_dry_run_plans_in_its_regions_and_touches_nothing(line):
+    answer = order(line.client, dry_run=True, place_region="left")
+    assert outcome(answer) == ("planned", None)
+    assert answer.json()["place"]["pose"][:2] == pytest.approx(PLACE_SPOT[:2])
+    assert (line.planner.asked[-1].pick_region, line.planner.asked[-1].place_region) == (None, LEFT)
+    assert not line.cell.call(lambda rig: rig.tally.grasped)
+
+
+@pytest.mark.parametrize(
+    ("reason", "status"), [(Reason.NO_GOOD_GRASP, "needs_help"), (Reason.EMPTY_TABLE, "nothing_to_pick")]
+)
+def test_without_a_plan_nothing_is_attempted(line, reason, status):
+    line.planner.reason = reason
+    assert outcome(order(line.client)) == (status, reason.value)
+    assert not line.cell.call(lambda rig: rig.tally.grasped)
+    assert is_home(line.cell)
+
+
+def test_a_missed_grasp_backs_out_and_leaves_the_cell_ready(line):
+    line.cell.restock([])
+    assert outcome(order(line.client)) == ("failed", "grasp_missed")
+    assert is_home(line.cell)
+    assert line.client.get("/status").json()["state"] == "ready"
+
+
+def test_a_part_that_slips_out_is_noticed(line):
+    def grease_the_pads(rig):
+        rig.world.model.geom_friction[:] = 1e-4
+
+    line.cell.when(lifted, grease_the_pads)
+    assert outcome(order(line.client)) == ("failed", "part_dropped")
+
+
+def test_placed_is_not_said_of_a_part_that_is_not_there(line):
+    def gone_clear(rig):
+        return rig.tally.carried and rig.base_from_tcp[2, 3] > 0.2
+
+    line.cell.when(gone_clear, lambda rig: rig.lay_out([]))
+    assert outcome(order(line.client)) == ("failed", "place_not_confirmed")
+
+
+def test_a_stop_keeps_the_grip_and_only_the_operator_ends_it(line):
+    client, cell = line.client, line.cell
+    wait_until_lifted = crawl_once_lifted(cell)
+    assert order(client, request_id="stopped", wait=False).status_code == 202
+    wait_until_lifted()
+    assert client.get("/pick_place/stopped").json()["status"] == "running"
+    assert refusal(order(client)) == (409, "busy")
+    assert client.post("/stop").json()["state"] == "fault"
+    cell.pace = 1.0
+    assert outcome(order(client, request_id="stopped")) == ("failed", "stop_requested")
+    assert cell.call(lambda rig: (lifted(rig), rig.controller.program)) == (True, Program.STOPPED)
+    assert refusal(order(client)) == (409, "fault")
+    assert refusal(client.post("/reset")) == (403, "operator_only")
+    made = moves(cell)
+    reset(client)
+    assert outcome(order(client)) == ("failed", "part_in_hand")
+    assert moves(cell) == made
+
+
+def test_a_fault_names_its_remedy_and_outlasts_its_cause(line):
+    line.cell.when(lifted, lambda rig: rig.controller.set_safety(Safety.SAFEGUARD_STOP))
+    assert outcome(order(line.client)) == ("failed", "safeguard_stop")
+    line.cell.call(lambda rig: rig.controller.set_safety(Safety.NORMAL))
+    eventually(lambda: line.client.get("/status").json()["devices"]["arm"]["ready"])
+    status = line.client.get("/status").json()
+    assert status["state"] == "fault"
+    assert "Close the guard" in status["fault"]["remedy"]
+    assert line.cell.call(lambda rig: lifted(rig) and not rig.controller.moving)
+
+
+def test_an_arm_that_stands_among_the_objects_is_not_moved_blind(line):
+    def stop_there(rig):
+        rig.controller.set_safety(Safety.PROTECTIVE_STOP)
+
+    line.cell.when(lambda rig: rig.base_from_tcp[2, 3] < 0.13, stop_there)
+    assert outcome(order(line.client)) == ("failed", "protective_stop")
+    line.cell.call(lambda rig: rig.controller.set_safety(Safety.NORMAL))
+    made = moves(line.cell)
+    reset(line.client)
+    assert outcome(order(line.client)) == ("failed", "no_clear_path")
+    assert moves(line.cell) == made
+
+
+def test_an_error_in_inference_is_a_fault_and_not_a_crash(line):
+    line.planner.reason = FloatingPointError("NaN")
+    assert outcome(order(line.client)) == ("failed", "internal_error")
+
+
+def test_simultaneous_orders_start_one_cycle(line):
+    line.cell.pace, line.planner.reason = 0.02, Reason.EMPTY_TABLE
+    with ThreadPoolExecutor(20) as pool:
+        answers = list(pool.map(lambda _: order(line.client, wait=False), range(20)))
+    line.cell.pace = None
+    eventually(lambda: line.client.get("/status").json()["state"] == "ready")
+    assert sorted(answer.status_code for answer in answers) == [202] + [409] * 19
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        (b'{"task": "cakes"}', "unknown_task"),
+        (b'{"task": "box", "pick_region": "moon"}', "unknown_region"),
+        (b'{"task": "box", "dryrun": true}', "malformed"),
+        (b'{"task": "box", "dry_run": NaN}', "malformed"),
+        (b'{"task": "box", "request_id": "\\ud800"}', "malformed"),
+        (b'{"task": ', "malformed"),
+    ],
+)
+def test_a_bad_order_is_refused(line, body, reason):
+    answer = line.client.post("/pick_place", content=body, headers={"Content-Type": "application/json"})
+    assert refusal(answer) == (422, reason)
+
+
+def test_only_healthz_answers_without_a_token(line):
+    client, stranger = line.client, {"Authorization": "Bearer wrong"}
+    for path, methods in client.get("/openapi.json").json()["paths"].items():
+        for method in methods:
+            expected = 200 if path == "/healthz" else 401
+            assert client.request(method, path, headers=stranger).status_code == expected
+    assert client.get("/openapi.json", headers=stranger).status_code == 401
+    assert client.post("/pick_place", content=b" " * 1_000_001).status_code == 413
+    assert refusal(client.get("/pick_place/never")) == (404, "unknown_request_id")
+
+
+def test_the_service_comes_up_without_its_devices_and_names_them(tmp_path):
+    with VirtualCell() as cell:
+        config = cell.config()
+    service = config.service.model_copy(update={"state_directory": tmp_path})
+    camera = config.camera.model_copy(update={"serial": "no such camera"})
+    with served(config.model_copy(update={"service": service, "camera": camera})) as (client, _):
+
+        def causes():
+            devices = client.get("/status").json()["devices"]
+            return [device["fault"]["cause"] for device in devices.values()]
+
+        eventually(lambda: "starting" not in causes())
+        assert causes() == ["arm_unreachable", "gripper_unreachable", "camera_missing"]
+        assert refusal(order(client)) == (503, "not_ready")
+        assert client.get("/healthz").status_code == 503

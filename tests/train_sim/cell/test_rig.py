@@ -1,0 +1,79 @@
+"""The emulated hardware by itself, with no sockets."""
+
+import numpy as np
+import pytest
+
+from appliance.geometry import from_pose, rigid
+from appliance.motion.kinematics import DH, forward, inverse_near
+from appliance.motion.settings import RobotSettings
+from appliance.settings import Box
+from train_sim.cell.controller import Command, Program, Safety
+from train_sim.cell.rig import Rig
+from train_sim.cell.trajectory import joint_move, straight_move
+from train_sim.sensor import Sensor
+
+HOME = np.array(RobotSettings().home)
+DT = 0.002
+
+
+def played(trajectory):
+    path = []
+    while not trajectory.ended:
+        path.append(trajectory.advance(DT))
+    return np.array(path)
+
+
+def start(rig, command, target, speed=0.5):
+    rig.controller.start_program()
+    doubles = {f"input_double_register_{index}": value for index, value in enumerate([*target, speed, 2.0])}
+    rig.controller.write_inputs({"input_int_register_0": command, "input_int_register_1": 1, **doubles})
+
+
+def run_out(rig):
+    while rig.busy:
+        rig.tick()
+
+
+def test_a_joint_move_takes_the_time_of_its_trapezoid():
+    path = played(joint_move(np.zeros(6), np.array([2.0, -1, 0, 0, 0, 0]), speed=1.0, acceleration=2.0))
+    assert len(path) * DT == pytest.approx(2.0 / 1.0 + 1.0 / 2.0, rel=0.02)
+    assert np.diff(path[:, 0]).max() / DT == pytest.approx(1.0)
+    assert path[-1] == pytest.approx([2, -1, 0, 0, 0, 0])
+
+
+def test_a_straight_move_is_straight_or_refused():
+    origin = forward(DH["ur5"], HOME)
+    down, far = (rigid(position=(0, 0, z)) @ origin for z in (-0.2, 2.0))
+    path = played(straight_move(DH["ur5"], np.eye(4), HOME, down, 0.3, 1.0))
+    sideways = [forward(DH["ur5"], joints)[:2, 3] - origin[:2, 3] for joints in path]
+    assert np.abs(sideways).max() < 1e-4
+    assert straight_move(DH["ur5"], np.eye(4), HOME, far, 0.3, 1.0) is None
+
+
+def test_a_safeguard_only_pauses_the_program_as_on_a_real_ur():
+    rig = Rig(RobotSettings(), Sensor(), 0, lambda: None)
+    start(rig, Command.MOVE_J, HOME + 0.1)
+    rig.controller.set_safety(Safety.SAFEGUARD_STOP)
+    assert (rig.controller.program, rig.controller.moving) == (Program.PAUSED, False)
+    rig.controller.set_safety(Safety.NORMAL)
+    run_out(rig)
+    assert rig.controller.joints == pytest.approx(HOME + 0.1)
+
+
+def test_pushing_the_hand_into_the_table_is_a_protective_stop():
+    rig = Rig(RobotSettings(), Sensor(), 0, lambda: None)
+    rig.controller.joints = inverse_near(DH["ur5"], from_pose((0.5, 0, 0.2, np.pi, 0, 0)), HOME)
+    rig.lay_out([])
+    start(rig, Command.MOVE_L, (0.5, 0, 0.1, np.pi, 0, 0), speed=0.1)
+    run_out(rig)
+    assert (rig.controller.safety, rig.tally.contacts) == (Safety.PROTECTIVE_STOP, 0)
+    assert rig.base_from_tcp[2, 3] > 0
+
+
+def test_the_arm_striking_a_wall_is_counted():
+    wall = Box(min=(-1.0, 0.25, 0.3), max=(1.0, 0.3, 1.5))
+    rig = Rig(RobotSettings(obstacles=(wall,)), Sensor(), 0, lambda: None)
+    start(rig, Command.MOVE_J, HOME + np.array([1.5, 0, 0, 0, 0, 0]))
+    run_out(rig)
+    assert rig.tally.contacts > 0
+    assert rig.controller.safety is Safety.PROTECTIVE_STOP

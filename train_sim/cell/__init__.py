@@ -1,0 +1,1 @@
+"""A virtual cell: a UR controller, a Robotiq and a RealSense in front of one MuJoCo scene."""

@@ -1,0 +1,111 @@
+"""`gazepick-sim demo`: the virtual cell and the service, a few picks, and then whatever is asked."""
+
+import json
+import signal
+import time
+from contextlib import suppress
+from math import degrees
+from urllib.parse import quote
+
+import numpy as np
+
+from appliance.cycle.orders import Report
+from appliance.faults import Cause
+from appliance.service.serve import listen
+from train_sim.cell.rig import Rig
+from train_sim.cell.service import Service
+from train_sim.cell.trial import Outcome, observe, running
+from train_sim.cell.virtual_cell import VirtualCell
+from train_sim.scenes import dump
+from train_sim.shapes.shape import Thing
+from train_sim.tasks import TILT_TOLERANCE, Task, load_task
+
+_POLL_S = 0.1
+_NEAR_HOME = 0.5  # rad: an arm that has only just set out has not looked yet
+
+
+def demo(task: str, port: int, seed: int, cycles: int) -> None:
+    """Until Ctrl-C or SIGTERM."""
+    chosen = load_task(task)
+    listen("127.0.0.1", port).close()
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    _say("Starting a virtual UR5 and gazepick serve. The first start compiles for a minute or two.")
+    with suppress(KeyboardInterrupt), running(chosen, None, VirtualCell(seed=seed), port) as (cell, service):
+        try:
+            attendant = _Attendant(cell, service, chosen, np.random.default_rng(seed))
+            for _ in range(cycles):
+                attendant.attend(service.pick_place(task=task))
+            cell.pace = 1.0
+            _say(
+                f"\nThe arm now moves in real time, until Ctrl-C. To ask for a pick:\n\n"
+                f"curl -s {service.url}/pick_place -H 'Authorization: Bearer {service.token}' "
+                f"-H 'Content-Type: application/json' -d '{json.dumps({'task': task})}'\n\n"
+                f"The operator's token is {service.operator_token}\n"
+            )
+            attendant.stay()
+        finally:
+            for ending in (signal.SIGINT, signal.SIGTERM):  # a second one must not cut the clean-up short
+                signal.signal(ending, signal.SIG_IGN)
+
+
+class _Attendant:
+    """The person at the table, who says what became of each cycle and brings new objects."""
+
+    def __init__(self, cell: VirtualCell, service: Service, task: Task, rng: np.random.Generator) -> None:
+        self._cell, self._service, self._task, self._rng = cell, service, task, rng
+        self._attended: str | None = None
+        self._things: list[Thing] = []
+        self._next_scene = self._scene_with_work()
+        self._lay_table()
+
+    def stay(self) -> None:
+        while True:
+            time.sleep(_POLL_S)
+            last = self._service.status().get("last_request_id")
+            if last and last != self._attended:
+                self.attend(Report(**self._service.client.get(f"/pick_place/{quote(last, safe='')}").json()))
+
+    def attend(self, report: Report) -> None:
+        self._attended = report.request_id
+        _say(_describe(observe(self._cell, self._task, self._things, report)))
+        self._things = self._cell.call(lambda rig: rig.world.things)
+        if isinstance(report.reason, Cause) and report.reason is not Cause.STOP_REQUESTED:
+            self._cell.restock([])
+            self._lay_table()
+            self._service.make_ready()
+        elif report.status != "planned" and not (report.status == "placed" and self._has_work(self._things)):
+            self._lay_table()
+
+    def _lay_table(self) -> None:
+        def lay_out(rig: Rig) -> bool:
+            if unseen := bool(np.abs(rig.controller.joints - rig.robot.home).max() < _NEAR_HOME):
+                rig.lay_out(self._next_scene)
+            return unseen
+
+        if self._cell.call(lay_out):
+            self._things, self._next_scene = self._next_scene, self._scene_with_work()
+            fallen = sum(thing.tilt > TILT_TOLERANCE for thing in self._things)
+            _say(f"New scene: {len(self._things)} on the table, {fallen} not upright")
+
+    def _scene_with_work(self) -> list[Thing]:
+        while not self._has_work(things := dump(self._task, self._rng)):
+            pass
+        return things
+
+    def _has_work(self, things: list[Thing]) -> bool:
+        return not self._task.goal.fallen_first or any(thing.tilt > TILT_TOLERANCE for thing in things)
+
+
+def _describe(outcome: Outcome) -> str:
+    said = f"{outcome.status} ({outcome.reason})" if outcome.reason else outcome.status
+    seen = [outcome.verdict.replace("_", " ")]
+    if outcome.tilt_before is not None and outcome.tilt_after is not None:
+        seen.append(f"tilt {degrees(outcome.tilt_before):.0f} -> {degrees(outcome.tilt_after):.0f} degrees")
+    if outcome.contacts:
+        seen.append(f"{outcome.contacts} contacts of arm or camera")
+    seen.append(f"{outcome.robot_seconds:.1f} s of motion")
+    return f"  POST /pick_place: {said}. The physics saw: {', '.join(seen)}"
+
+
+def _say(line: str) -> None:
+    print(line, flush=True)

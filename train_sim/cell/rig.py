@@ -1,0 +1,115 @@
+"""The hardware of the virtual cell, moving as one: arm, gripper, camera and the things on the table."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from appliance.geometry import Array, Transform
+from appliance.hand import ROBOTIQ_2F85
+from appliance.motion.kinematics import forward, link_frames, perturbed
+from appliance.motion.settings import RobotSettings
+from train_sim.cell.bumpers import Bumpers
+from train_sim.cell.controller import Controller, Safety
+from train_sim.cell.robotiq import Robotiq
+from train_sim.physics import HAND, World
+from train_sim.sensor import Sensor
+from train_sim.shapes.shape import Thing
+from train_sim.world_model import TIMESTEP
+
+_STEPS = 10
+TICK = _STEPS * TIMESTEP
+_FORCE_LIMIT, _FORCE_TICKS = 150.0, 3  # a push of so many newtons, for so long, is a protective stop
+_LONGEST_SETTLING = 2.0  # after the robot's last motion
+
+
+@dataclass
+class Tally:
+    """What the physics saw since it was last cleared."""
+
+    robot_seconds: float = 0.0  # while the arm or the fingers moved
+    contacts: int = 0  # of the arm or the camera, with anything
+    grasped: set[int] = field(default_factory=set)  # the things that the fingers closed on
+    carried: set[int] = field(default_factory=set)  # those still in the hand when it opened, elsewhere
+
+
+class Rig:
+    def __init__(
+        self, robot: RobotSettings, sensor: Sensor, seed: int, on_command: Callable[[], None]
+    ) -> None:
+        self.robot, self.sensor = robot, sensor
+        self._rng = np.random.default_rng(seed)
+        self._flange_from_tcp = robot.flange_from_tcp(ROBOTIQ_2F85)
+        self.controller = Controller(robot.model, perturbed(robot.dh, self._rng), np.array(robot.home))
+        self.gripper = Robotiq(World([], ROBOTIQ_2F85), ROBOTIQ_2F85.stroke, on_command)
+        self._grasped_at_move = 0
+        self.lay_out([])
+
+    @property
+    def world(self) -> World:
+        return self.gripper.world
+
+    @property
+    def base_from_tcp(self) -> Transform:
+        return forward(self.controller.dh, self.controller.joints) @ self._flange_from_tcp
+
+    @property
+    def busy(self) -> bool:
+        return self._robot_moving or (self._rested_for < _LONGEST_SETTLING and not self.world.at_rest)
+
+    def lay_out(self, things: Sequence[Thing]) -> None:
+        """A new table, with the hand empty and open."""
+        self.gripper.open_in(World(things, ROBOTIQ_2F85, obstacles=self.robot.obstacles))
+        self.world.put_hand(self.base_from_tcp, ROBOTIQ_2F85.stroke)
+        self._bumpers = Bumpers(self.robot, things)
+        self.tally = Tally()
+        self._touching: set[str] = set()
+        self._rested_for, self._pushed_for, self._gripping = 0.0, 0, False
+        self._depth: Array | None = None
+        self._depth_is_current = False
+
+    def tick(self) -> None:
+        if self._robot_moving:
+            self.tally.robot_seconds += TICK
+        self._rested_for = 0.0 if self._robot_moving else self._rested_for + TICK
+        self._depth_is_current = False
+        self._note_grip()
+        arm_moves, poses = self.controller.moving, []
+        for _ in range(_STEPS):
+            self.controller.advance(TIMESTEP)
+            poses.append(self.base_from_tcp)
+        self.world.follow(np.array(poses))
+        self.gripper.advance(TICK)
+        if arm_moves:
+            self._feel()
+
+    def depth(self) -> Array:
+        """The same array until the view changes. Nothing is drawn while the arm moves: it would be a blur."""
+        if self._depth is None or not (self._depth_is_current or self.controller.moving):
+            camera = forward(self.controller.dh, self.controller.joints) @ self.robot.flange_from_camera
+            self._depth = self.sensor.capture(self.world.things, camera, self._rng).depth
+            self._depth_is_current = True
+        return self._depth
+
+    @property
+    def _robot_moving(self) -> bool:
+        return self.controller.moving or self.gripper.moving
+
+    def _note_grip(self) -> None:
+        gripping = self.gripper.closing and (self._gripping or not self.gripper.moving)
+        if gripping != self._gripping:
+            held = {thing for thing in self.world.touching(HAND) if thing >= 0}
+            if gripping:
+                self.tally.grasped |= held
+                self._grasped_at_move = self.controller.moves
+            elif self.controller.moves > self._grasped_at_move:
+                self.tally.carried |= held
+        self._gripping = gripping
+
+    def _feel(self) -> None:
+        touching = self._bumpers.touching(self.world, link_frames(self.controller.dh, self.controller.joints))
+        struck, self._touching = touching - self._touching, touching
+        self.tally.contacts += len(struck)
+        self._pushed_for = self._pushed_for + 1 if self.world.push() > _FORCE_LIMIT else 0
+        if struck or self._pushed_for >= _FORCE_TICKS:
+            self.controller.set_safety(Safety.PROTECTIVE_STOP)

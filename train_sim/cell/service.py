@@ -1,0 +1,95 @@
+"""A real `gazepick serve` process that is wired to a virtual cell, and a client of its REST API."""
+
+import os
+import secrets
+import socket
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from typing import Any
+
+import httpx
+import tomli_w
+
+from appliance.config import CellConfig
+from appliance.cycle.orders import Report
+from appliance.errors import InputError
+
+_POLL_S = 0.05
+_STARTING_S = 600.0  # the first start compiles the kernels
+_ENDING_S = 30.0
+
+
+class Service:
+    """A context manager. `environment` plugs in the software camera."""
+
+    def __init__(self, config: CellConfig, environment: dict[str, str]) -> None:
+        self.url = f"http://{config.service.host}:{config.service.port}"
+        self.token = os.environ.get("GAZEPICK_TOKEN") or secrets.token_hex(12)
+        self.operator_token = os.environ.get("GAZEPICK_OPERATOR_TOKEN") or secrets.token_hex(12)
+        tokens = {"GAZEPICK_TOKEN": self.token, "GAZEPICK_OPERATOR_TOKEN": self.operator_token}
+        self._environment = os.environ | environment | tokens
+        directory = config.service.state_directory
+        directory.mkdir(parents=True, exist_ok=True)
+        self.config_file, self.log_file = directory / "cell.toml", directory / "serve.log"
+        self.config_file.write_text(tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)))
+
+    def __enter__(self) -> "Service":
+        authorization = {"Authorization": f"Bearer {self.operator_token}"}
+        self.client = httpx.Client(base_url=self.url, headers=authorization, timeout=None, trust_env=False)
+        with self.log_file.open("a") as log:
+            self.process = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-c",
+                    "from appliance.cli import main; main()",
+                    "serve",
+                    "--config",
+                    self.config_file,
+                ],
+                env=self._environment,
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                start_new_session=True,  # Ctrl-C is for us, so that the service ends before its robot does
+            )
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        try:
+            self.process.wait(_ENDING_S)
+        finally:
+            self.process.kill()
+            self.client.close()
+
+    def status(self) -> dict[str, Any]:
+        if self.process.poll() is not None:
+            last_line = self.log_file.read_text().strip().rpartition("\n")[2]
+            raise InputError(f"gazepick serve ended with status {self.process.returncode}: {last_line}")
+        with suppress(httpx.TransportError):
+            return self.client.get("/status").raise_for_status().json()
+        return {"state": "unreachable", "fault": None}
+
+    def make_ready(self) -> None:
+        """Resets any fault, as the operator would, and waits for the devices."""
+        deadline = time.monotonic() + _STARTING_S
+        while (status := self.status())["state"] != "ready":
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"gazepick serve did not get ready: {status}")
+            if status["state"] == "fault":
+                self.client.post("/reset")
+            time.sleep(_POLL_S)
+
+    def pick_place(self, **order: object) -> Report:
+        while (answer := self.client.post("/pick_place", json=order)).status_code in (409, 503):
+            if answer.json()["reason"] == "request_id_reused":
+                break
+            self.make_ready()
+        return Report.model_validate(answer.raise_for_status().json())
+
+
+def free_port() -> int:
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]

@@ -1,0 +1,93 @@
+"""Scenes through the whole path: REST, drivers, emulated devices, physics. The physics is the judge."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+import numpy as np
+
+from appliance.config import SearchSettings
+from appliance.cycle.orders import Report
+from appliance.hse3s.bundle import bundle_for
+from appliance.motion.settings import RobotSettings
+from train_sim.cell.rig import Rig, Tally
+from train_sim.cell.service import Service, free_port
+from train_sim.cell.virtual_cell import VirtualCell
+from train_sim.scenes import dump
+from train_sim.shapes.shape import Thing
+from train_sim.tasks import Task, Verdict, load_task
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What the service said of one cycle, and what the physics saw."""
+
+    status: str
+    reason: str | None
+    verdict: Verdict | Literal["not_attempted", "nothing_grasped"]
+    contacts: int  # of the arm or the camera
+    robot_seconds: float
+    tilt_before: float | None = None  # of the thing that was grasped
+    tilt_after: float | None = None
+
+    @property
+    def success(self) -> bool:
+        return self.verdict == "success"
+
+
+def run_scenes(
+    task: str | Task,
+    bundle: Path | None,
+    meshes: Path | None,
+    episodes: int,
+    seed: int,
+    model: Literal["ur5", "ur5e"] = "ur5",
+) -> Iterator[Outcome]:
+    """One request for each scene. Scene `n` is drawn from `default_rng([seed, n])`."""
+    task = load_task(task) if isinstance(task, str) else task
+    with running(task, bundle, VirtualCell(RobotSettings(model=model), seed), free_port()) as (cell, service):
+        for episode in range(episodes):
+            things = dump(task, np.random.default_rng([seed, episode]), meshes)
+            cell.restock(things)
+            report = service.pick_place(task=task.name, request_id=f"scene-{seed}-{episode}")
+            yield observe(cell, task, things, report)
+
+
+@contextmanager
+def running(
+    task: Task, bundle: Path | None, cell: VirtualCell, port: int
+) -> Iterator[tuple[VirtualCell, Service]]:
+    """The cell with a service that is ready."""
+    search = SearchSettings(bundles={task.name: bundle_for(task.name, bundle).directory.resolve()})
+    with (
+        cell,
+        Service(cell.config(port).model_copy(update={"search": search}), cell.feed.environment()) as service,
+    ):
+        service.make_ready()
+        yield cell, service
+
+
+def observe(cell: VirtualCell, task: Task, before: list[Thing], report: Report) -> Outcome:
+    """Lets things settle, judges the cycle that has ended, and clears the tally for the next."""
+
+    def judge(rig: Rig) -> Outcome:
+        tally, rig.tally = rig.tally, Tally()
+        said = report.status, report.reason.value if report.reason else None
+        seen = tally.contacts, round(tally.robot_seconds, 2)
+        if not tally.grasped:
+            return Outcome(*said, "nothing_grasped" if report.pick else "not_attempted", *seen)
+        rig.world.settle()
+        after = rig.world.things
+        moved = max(
+            tally.grasped, key=lambda index: np.linalg.norm(after[index].centre - before[index].centre)
+        )
+        verdict: Verdict
+        if moved not in tally.carried:
+            verdict = "dropped"
+        else:
+            verdict = "success" if task.goal.support == "none" else task.judge(rig.world, moved)
+        return Outcome(*said, verdict, *seen, before[moved].tilt, after[moved].tilt)
+
+    return cell.call(judge)
