@@ -9,7 +9,8 @@ from appliance.hse3s.trials import Trials
 from appliance.load import Load
 from appliance.perception.scene import Scene
 
-PLACE_GAP = 0.002  # between the object and its support as the hand lets go
+PLACE_GAP = 0.003  # under the middle of the base as the hand lets go; any error of tilt lowers its edge
+PLACE_INSET = 0.04  # of its axis from the edge of the workspace or a region
 _TURNS = turn_about_z(np.arange(16) * np.pi / 8)
 _TABLE_GAP = 0.001
 _STRAYS = 2  # points that the hand may pass through: fewer than any real surface has
@@ -33,9 +34,16 @@ def load_of(trial: Trials) -> Load:
     )
 
 
+def in_load(load: Load, table_from_tcp: Transform, points: Points) -> Array:
+    x, y, z = transform_points(invert(table_from_tcp @ load.tcp_from_object), points).T
+    return (
+        (np.hypot(x, y) < load.radius + _LOAD_MARGIN) & (z > -_LOAD_MARGIN) & (z < load.height + _LOAD_MARGIN)
+    )
+
+
 def can_lift(hand: Hand, scene: Scene, trial: Trials) -> bool:
     """Whether the closed hand rises without catching anything but its load."""
-    others = _outside(load_of(trial), trial.held[0], scene.coarse.points)
+    others = scene.coarse.points[~in_load(load_of(trial), trial.pick[0], scene.coarse.points)]
     return not touches_lifting(hand.boxes(trial.size("width")), trial.pick, others, _STRAYS)[0]
 
 
@@ -64,11 +72,3 @@ def clear_places(hand: Hand, scene: Scene, trial: Trials) -> Transform:
 def _above_table(hand: Hand, table_from_tcp: Transform, width: Array) -> Array:
     lowest = [lowest_point(hand, table_from_tcp, opening) for opening in (width, opening_for(hand, width))]
     return np.minimum(*lowest) > _TABLE_GAP
-
-
-def _outside(load: Load, table_from_object: Transform, points: Points) -> Points:
-    x, y, z = transform_points(invert(table_from_object), points).T
-    inside = (
-        (np.hypot(x, y) < load.radius + _LOAD_MARGIN) & (z > -_LOAD_MARGIN) & (z < load.height + _LOAD_MARGIN)
-    )
-    return points[~inside]

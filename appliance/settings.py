@@ -45,6 +45,11 @@ class Box(Settings):
     def contains(self, points: Points) -> Array:
         return np.all((points >= self.min) & (points <= self.max), axis=-1)
 
+    def over(self, points: Points, inset: float = 0.0) -> Array:
+        """Whether the points lie in its footprint. The inset leaves at least the middle third."""
+        half = np.maximum(self.size / 2 - inset, self.size / 6)
+        return np.all(np.abs(points - self.centre)[..., :2] <= half[:2], axis=-1)
+
 
 SettingsT = TypeVar("SettingsT", bound=Settings)
 

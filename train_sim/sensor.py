@@ -18,6 +18,8 @@ _BASELINE = 0.05
 _FOCAL = 447.0  # pixels, at the full width
 _WIDTH, _HEIGHT = 848, 480
 _NEAREST = 0.195
+_PERIOD = 1024
+_LATTICE = np.random.default_rng(0).standard_normal((_PERIOD, _PERIOD), np.float32)
 _TABLE = np.array([(-0.3, -0.8, 0.0), (1.3, -0.8, 0.0), (1.3, 0.8, 0.0), (-0.3, 0.8, 0.0)])
 
 
@@ -37,7 +39,7 @@ class Sensor:
         """From a well-tuned camera to a poor one."""
         quality = rng.uniform(0, 1.5)
         return cls(
-            scale=rng.uniform(0.45, 0.8),
+            scale=rng.triangular(0.45, 0.55, 1.0),
             subpixel=float(np.exp(rng.uniform(np.log(0.04), np.log(0.3)))),
             grain=rng.uniform(2, 9),
             holes=rng.choice([0.0, rng.uniform(0, 0.08), rng.uniform(0, 0.08), rng.uniform(0, 0.3)]),
@@ -66,7 +68,7 @@ class Sensor:
         depth, facing = rasterise(np.concatenate(triangles), lens.fx, lens.cx, lens.cy, *self.size)
 
         def field(grain: float) -> Array:
-            return _smooth_noise(rng.standard_normal((256, 256), np.float32), grain * self.scale, *self.size)
+            return _smooth_noise(_LATTICE, *rng.integers(_PERIOD, size=2), grain * self.scale, *self.size)
 
         lost = (facing < self.grazing * (1 + 0.4 * field(10))) | (
             field(rng.uniform(10, 40)) > _quantile(self.holes)
@@ -114,18 +116,23 @@ def _quantile(share: float) -> float:
 
 
 @kernel
-def _smooth_noise(lattice: Array, grain: float, width: int, height: int) -> Array:
-    """About unit variance."""
+def _smooth_noise(lattice: Array, top: int, left: int, grain: float, width: int, height: int) -> Array:
+    """A window of the lattice, magnified. About unit variance."""
     noise = np.empty((height, width), np.float32)
     step = 1 / max(grain, 1.0)
     gain = 1.5 if grain > 1 else 1.0
-    for row in range(height):
-        v, down = int(row * step), row * step % 1
-        line = (1 - down) * gain * lattice[v & 255] + down * gain * lattice[(v + 1) & 255]
+    lines = np.empty((int(height * step) + 2, width), np.float32)
+    for line in range(len(lines)):
+        nodes = lattice[(top + line) % _PERIOD]
         for column in range(width):
-            u = int(column * step)
-            across = column * step - u
-            noise[row, column] = (1 - across) * line[u & 255] + across * line[(u + 1) & 255]
+            node = int(column * step)
+            across = column * step - node
+            here, there = nodes[(left + node) % _PERIOD], nodes[(left + node + 1) % _PERIOD]
+            lines[line, column] = gain * (here + across * (there - here))
+    for row in range(height):
+        above, below, down = lines[int(row * step)], lines[int(row * step) + 1], np.float32(row * step % 1)
+        for column in range(width):
+            noise[row, column] = above[column] + down * (below[column] - above[column])
     return noise
 
 

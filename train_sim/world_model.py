@@ -109,15 +109,15 @@ def _add_hand(spec: mujoco.MjSpec, hand: Hand, pad_friction: float) -> None:
         gravcomp=1,
     )
     palm.add_freejoint()
-    spec.add_equality(
+    weld = spec.add_equality(
         type=mujoco.mjtEq.mjEQ_WELD,
         objtype=mujoco.mjtObj.mjOBJ_BODY,
         name1="target",
         name2="hand",
-        data=(0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1),
         solref=(3 * TIMESTEP, 1.0),
-        solimp=(0.95, 0.95, 0.001, 0.5, 2.0),
+        solimp=(0.5, 0.5, 0.001, 0.5, 2.0),  # it gives by a millimetre under about 100 N
     )
+    weld.data[:11] = 0, 0, 0, 0, 0, 0, 1, 0, 0, 0, 1  # no anchor, no offset, full torque
     for side, sign in enumerate((1, -1)):
         for box in hand.body:
             _add_box(palm, box, sign, 0.3)
@@ -163,5 +163,5 @@ def _add_drive(spec: mujoco.MjSpec, finger: mujoco.MjsBody, hand: Hand, side: in
 
 
 def _couple(spec: mujoco.MjSpec, follower: str, leader: str, polynomial: Sequence[float]) -> None:
-    data = np.pad(np.array(polynomial, float), (0, 6))
-    spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=follower, name2=leader, data=data, **_STIFF)
+    coupling = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=follower, name2=leader, **_STIFF)
+    coupling.data[:5] = polynomial

@@ -101,7 +101,7 @@ class Search:
         if self.goal.support == "table":
             cells = allowed & (self.scene.room > trials.size("radius").min())
             spare = self.scene.room[cells] - trials.size("radius")[:, None]
-            return self.scene.cell_centres(cells), np.clip(spare, 0, _AMPLE_ROOM) ** 2
+            return self.scene.cell_centres[cells], np.clip(spare, 0, _AMPLE_ROOM) ** 2
         tops = self.scene.tops
         low, high = self.goal.support_height
         tops = tops[allowed[self.scene.cells_under(tops)] & (tops[:, 2] >= low) & (tops[:, 2] <= high)]

@@ -16,7 +16,8 @@ VOXEL = 0.003
 COARSE_VOXEL = 0.006
 CELL = 0.01  # of the maps of the table
 THINNEST_OBJECT = 0.016  # anything lower is a coaster or noise, and no hand could pick it up
-_SURROUNDINGS = 0.35  # how far beyond the workspace a point can be in the way of the arm
+_BORDER = 0.05  # how far the maps reach beyond the workspace, for what overhangs its edge
+_SURROUNDINGS = 0.3  # how far beyond the maps a point can be in the way of the arm
 _CEILING = 1.0
 _LOW = 0.016  # a point nearer the table than this may be the table's
 
@@ -29,7 +30,7 @@ class Scene:
     workspace: Box
     fine: Tiles  # everything above the table, in the workspace and around it
     coarse: Tiles
-    bare: Array  # [x, y] over the workspace: whether the table's surface was seen in that cell
+    bare: Array  # [x, y] over the workspace and its border: whether the table's surface was seen in that cell
     table_found: bool
 
     def world_points(self) -> Points:
@@ -48,34 +49,50 @@ class Scene:
 
     @cached_property
     def tops(self) -> Points:
-        """The highest point over each cell that has any."""
+        """The highest point over each cell of the workspace that has any."""
         points = self.inside[np.argsort(-self.inside[:, 2], kind="stable")]
         cells = np.ravel_multi_index(self.cells_under(points), self.bare.shape)
         return points[np.unique(cells, return_index=True)[1]]
 
     @cached_property
     def covered(self) -> Array:
-        """[x, y]: whether anything stands over that cell."""
+        """[x, y]: whether anything stands over that cell. The outermost cells answer for all beyond them."""
         covered = np.zeros_like(self.bare)
-        covered[self.cells_under(self.inside)] = True
+        covered[self.cells_under(self.coarse.points)] = True
         return covered
 
     @cached_property
     def room(self) -> Array:
-        """[x, y]: the radius of the largest disc there that lies on bare table, within the workspace."""
+        """[x, y]: the radius of the largest disc there that lies on bare table."""
         # A hole in the depth that is narrower than three cells hides no object.
         seen = ndimage.binary_closing(np.pad(self.bare, 1), np.ones((3, 3)))
         free = seen & ~np.pad(self.covered, 1)
         return (ndimage.distance_transform_edt(free)[1:-1, 1:-1] - 0.5) * CELL
 
+    @cached_property
+    def cell_centres(self) -> Array:
+        """[x, y, xyz], on the table."""
+        cells = np.moveaxis(np.indices((*self.bare.shape, 1)), 0, -1)[:, :, 0]
+        return (cells + np.array([0.5, 0.5, 0.0])) * CELL + _corner(self.workspace)
+
     def cells_under(self, points: Points) -> tuple[Array, Array]:
-        cells = np.floor((points[:, :2] - self.workspace.min[:2]) / CELL).astype(int)
+        cells = np.floor((points[:, :2] - _corner(self.workspace)[:2]) / CELL).astype(int)
         x, y = np.clip(cells, 0, np.subtract(self.bare.shape, 1)).T
         return x, y
 
-    def cell_centres(self, mask: Array) -> Points:
-        centres = (np.argwhere(mask) + 0.5) * CELL + self.workspace.min[:2]
-        return np.column_stack([centres, np.zeros(len(centres))])
+    def within(self, region: Box | None, points: Points) -> Array:
+        """Which points of the table's frame lie in a region of the world. None is everywhere."""
+        if region is None:
+            return np.ones(len(points), bool)
+        return region.contains(transform_points(self.world_from_table, points))
+
+    def cells_in(self, region: Box | None, inset: float = 0.0) -> Array:
+        """[x, y]: the cells of the workspace under a region of the world, less `inset` from its edges."""
+        centres = self.cell_centres.reshape(-1, 3)
+        inside = self.workspace.over(centres, inset)
+        if region:
+            inside &= region.over(transform_points(self.world_from_table, centres), inset)
+        return inside.reshape(self.bare.shape)
 
 
 def scene_in_base(points: Points, workspace: Box = WORKSPACE) -> Scene:
@@ -98,8 +115,8 @@ def _scene(points: Points, table: Table | None, nominal: Transform, workspace: B
     """
     world_from_table, roughness = table or Table(nominal, np.inf)
     points = np.ascontiguousarray(points, np.float32)
-    table_from_world, corner = invert(world_from_table), np.array(workspace.min)
-    shape = np.ceil(workspace.size[:2] / CELL - 1e-6).astype(int)
+    table_from_world, corner = invert(world_from_table), _corner(workspace)
+    shape = np.ceil((workspace.size[:2] + 2 * _BORDER) / CELL - 1e-6).astype(int)
     counts, sums = _low_points_by_cell(points, table_from_world, corner, shape[0], shape[1])
     step = np.clip(1.2 * roughness, 0.0025, 0.004)
     around = np.ones((3, 3))
@@ -111,6 +128,10 @@ def _scene(points: Points, table: Table | None, nominal: Transform, workspace: B
     fine = without_specks(thin(above, VOXEL), 4 * VOXEL, 4)
     bare = (counts > 0) & ~raised
     return Scene(world_from_table, workspace, tile(fine), tile(thin(fine, COARSE_VOXEL)), bare, bool(table))
+
+
+def _corner(workspace: Box) -> Array:
+    return np.subtract(workspace.min, (_BORDER, _BORDER, 0.0))
 
 
 # NaN fails every comparison in these two, and so is dropped.

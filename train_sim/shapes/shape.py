@@ -18,6 +18,11 @@ class Surface(NamedTuple):
     points: Points
     normals: Points
 
+    @property
+    def sparse(self) -> Points:
+        """Enough for collisions."""
+        return self.points[: max(len(self.points) // 3, 700)]
+
 
 @dataclass(frozen=True, eq=False)
 class Shape:

@@ -1,0 +1,138 @@
+"""`gazepick`."""
+
+import json
+import sys
+from enum import Enum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from appliance import console
+from appliance.errors import InputError
+
+if TYPE_CHECKING:
+    from appliance.plan import Decision
+
+MOST_TRIALS = 2000
+
+TaskOption = Annotated[str, typer.Option(help="What to do, such as mugs.")]
+BundleOption = Annotated[Path | None, typer.Option(help="A bundle's folder, in place of the one that ships.")]
+TrialsOption = Annotated[
+    int | None, typer.Option(min=1, max=MOST_TRIALS, help="The n of n-trial search: 100.")
+]
+SeedOption = Annotated[int, typer.Option(min=0)]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON lines, and nothing else.")]
+
+app = console.new_app("Picks up objects that it has never seen, and puts them down properly.")
+
+
+class Frame(str, Enum):
+    CAMERA = "camera"
+    BASE = "base"
+
+
+@app.command()
+def plan(
+    files: Annotated[
+        list[Path], typer.Argument(help=".npy, .ply, .pcd, or a depth .png with NAME.json beside it.")
+    ],
+    task: TaskOption,
+    frame: Annotated[
+        Frame, typer.Option(help="Of the points and poses. In the base's, the arm must reach.")
+    ] = Frame.CAMERA,
+    config: Annotated[Path | None, typer.Option(help="A cell.toml.")] = None,
+    bundle: BundleOption = None,
+    trials: TrialsOption = None,
+    seed: SeedOption = 0,
+    pick_region: Annotated[str | None, typer.Option(help="A region of the cell.toml to pick from.")] = None,
+    place_region: Annotated[str | None, typer.Option(help="One to place in.")] = None,
+    millimetres: Annotated[
+        bool, typer.Option("--millimetres", help="The clouds are in millimetres.")
+    ] = False,
+    plot: Annotated[Path | None, typer.Option(help="Draw the plan and its gazes in this .png.")] = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Plan one pick and place for each file."""
+    from appliance.config import CellConfig
+    from appliance.perception.files import read_cloud
+    from appliance.planner import planner_for
+    from appliance.settings import read_toml
+
+    cell = read_toml(config, CellConfig) if config else CellConfig()
+    if frame is Frame.CAMERA and (pick_region or place_region):
+        raise InputError("regions are in the base frame: pass --frame base")
+    regions = {"pick_region": cell.regions.get(pick_region), "place_region": cell.regions.get(place_region)}
+    pictures = _pictures(plot, files)
+    planner = planner_for(task, cell, bundle, trials, with_arm=frame is Frame.BASE)
+    planner.warm_up()
+
+    failed = False
+    for file, picture in zip(files, pictures, strict=True):
+        try:
+            decision = planner.decide(read_cloud(file, millimetres), seed=seed, **regions)
+        except InputError as error:
+            failed = True
+            print(f"error: {error}", file=sys.stderr)
+            if as_json:
+                nothing = {"pick": None, "place": None, "timings_ms": {}}
+                print(
+                    json.dumps({"file": str(file), "status": "error", "reason": str(error)} | nothing),
+                    flush=True,
+                )
+            continue
+        report = _report(file, decision)
+        print(json.dumps(report) if as_json else _as_text(report), flush=True)
+        if picture:
+            from appliance.plot import save_plot
+
+            save_plot(decision, planner.manifest.hand, file.name, picture)
+    raise typer.Exit(int(failed))
+
+
+@app.command()
+def serve(config: Annotated[Path, typer.Option(help="The cell.toml.")]) -> None:
+    """Take orders over REST, and drive the arm."""
+    from appliance.config import CellConfig
+    from appliance.service.serve import serve
+    from appliance.settings import read_toml
+
+    serve(read_toml(config, CellConfig))
+
+
+def _pictures(plot: Path | None, files: list[Path]) -> list[Path | None]:
+    """With several files the pictures are numbered: plan-1.png, plan-2.png."""
+    if plot is None:
+        return [None] * len(files)
+    if plot.suffix.lower() != ".png" or not plot.parent.is_dir():
+        raise InputError(f"--plot {plot}: give the name of a .png in a folder that exists")
+    pictures = [plot.with_stem(f"{plot.stem}-{n + 1}") if len(files) > 1 else plot for n in range(len(files))]
+    if {picture.resolve() for picture in pictures} & {file.resolve() for file in files}:
+        raise InputError(f"--plot {plot}: that would overwrite an input")
+    return list(pictures)
+
+
+def _report(file: Path, decision: "Decision") -> dict[str, Any]:
+    plan = decision.plan
+    return {
+        "file": str(file),
+        "status": decision.status,
+        "reason": decision.reason.value if decision.reason else None,
+        "pick": plan.pick_report().model_dump() if plan else None,
+        "place": plan.place_report().model_dump() if plan else None,
+        "timings_ms": decision.timings_ms,
+    }
+
+
+def _as_text(report: dict[str, Any]) -> str:
+    reason = f" ({report['reason']})" if report["reason"] else ""
+    lines = [f"{report['file']}: {report['status']}{reason} in {report['timings_ms']['total']:.0f} ms"]
+    for step in ("pick", "place") if report["pick"] else ():
+        pose = " ".join(f"{number:7.4f}" for number in report[step]["pose"])
+        opening = f"  opening {report[step]['opening_m']:.3f} m" if step == "pick" else ""
+        lines.append(f"  {step:5}  [{pose}]  value {report[step]['value']:.2f}{opening}")
+    return "\n".join(lines)
+
+
+def main() -> None:
+    console.run(app)

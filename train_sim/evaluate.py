@@ -1,0 +1,79 @@
+"""Runs a bundle through the appliance's planner, and its plans through physics."""
+
+import multiprocessing
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+from appliance.geometry import Transform, invert, rigid, transform_points
+from appliance.hse3s.bundle import bundle_for
+from appliance.kernels import CORES
+from appliance.motion.kinematics import forward
+from appliance.motion.settings import RobotSettings
+from appliance.motion.views import view_joints
+from appliance.planner import TRIALS, Planner
+from train_sim.attempt import attempt
+from train_sim.report import Episode
+from train_sim.scenes import dump
+from train_sim.sensor import Sensor
+from train_sim.shapes.meshes import read_solids
+from train_sim.tasks import TILT_TOLERANCE, load_task
+
+_TABLE_ERROR = 0.003  # the table is up to this far from where the cell says it is
+
+
+@dataclass(frozen=True)
+class Setup:
+    task: str
+    bundle: Path | None = None
+    meshes: Path | None = None
+    trials: int = TRIALS
+    threshold: float | None = None
+    seed: int = 0
+
+
+def with_floating_hand(setup: Setup, episodes: int) -> Iterator[Episode]:
+    """An episode depends only on the setup and its number."""
+    _planner(setup).warm_up()  # bad input is refused, and caches are filled, once and here
+    if setup.meshes:
+        read_solids(setup.meshes)
+    with ProcessPoolExecutor(min(CORES, episodes), multiprocessing.get_context("spawn")) as pool:
+        yield from pool.map(partial(run_episode, setup), range(episodes))
+
+
+def run_episode(setup: Setup, number: int) -> Episode:
+    task, planner = load_task(setup.task), _planner(setup)
+    rng = np.random.default_rng([setup.seed, number])
+    things = dump(task, rng, setup.meshes)
+    base_from_table = rigid(position=(0, 0, rng.uniform(-_TABLE_ERROR, _TABLE_ERROR)))
+    table_from_base = invert(base_from_table)
+    points = Sensor().observe(things, [table_from_base @ camera for camera in _cameras(setup)], rng)
+    decision = planner.decide(transform_points(base_from_table, points), seed=number)
+    any_standing = any(
+        thing.tilt < TILT_TOLERANCE for thing in things if thing.shape.kind in task.objects.kinds
+    )
+    if decision.plan is None:
+        assert decision.reason
+        return Episode(number, decision.reason.value, None, any_standing)
+    plan = decision.plan
+    pick, place = table_from_base @ plan.world_from_pick, table_from_base @ plan.world_from_place
+    outcome = attempt(task, planner.manifest.hand, things, pick, plan.opening, place, rng).outcome
+    return Episode(number, outcome, plan.value, any_standing)
+
+
+@cache
+def _planner(setup: Setup) -> Planner:
+    bundle = bundle_for(load_task(setup.task).name, setup.bundle)
+    return Planner(bundle, RobotSettings(), trials=setup.trials, threshold=setup.threshold)
+
+
+@cache
+def _cameras(setup: Setup) -> list[Transform]:
+    """Where the default cell's arm holds its camera."""
+    robot, planner = RobotSettings(), _planner(setup)
+    views = view_joints(robot, planner.manifest.hand, planner.workspace)
+    return [forward(robot.dh, joints) @ robot.flange_from_camera for joints in views]

@@ -1,0 +1,1 @@
+"""The expert: it knows the true shapes, and labels whatever the policy looks at."""

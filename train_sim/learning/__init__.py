@@ -1,0 +1,1 @@
+"""Networks, and how they learn. The only part of the simulator that needs torch."""

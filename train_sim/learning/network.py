@@ -1,0 +1,48 @@
+"""A level's network: a gaze and a few numbers in; a value, measures and all the action's scores out."""
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from appliance.hse3s.gaze import CHANNELS
+from appliance.hse3s.schedule import Level, Schedule
+from appliance.hse3s.trials import STATE_LENGTH
+
+_WIDTH = 192
+
+
+class Halving(nn.Module):
+    """A convolution of stride 2. Its weights are kept as a matrix, which is what Muon optimises."""
+
+    def __init__(self, inputs: int, outputs: int, size: int) -> None:
+        super().__init__()
+        self.patch = nn.Linear(size * size * inputs, outputs)
+        nn.init.kaiming_normal_(self.patch.weight)
+        self.shape = (outputs, size, size, inputs)
+
+    def forward(self, image: Tensor) -> Tensor:
+        kernel = self.patch.weight.view(self.shape).permute(0, 3, 1, 2)
+        return functional.relu(functional.conv2d(image, kernel, self.patch.bias, stride=2, padding=1))
+
+
+class LevelNetwork(nn.Module):
+    def __init__(self, level: Level) -> None:
+        super().__init__()
+        self.trunk = nn.Sequential(
+            Halving(CHANNELS, 32, 4), Halving(32, 64, 3), Halving(64, 64, 3), nn.Flatten()
+        )
+        self.from_gaze = nn.Linear(64 * (level.gaze.pixels // 8) ** 2, _WIDTH)
+        self.from_state = nn.Linear(STATE_LENGTH, _WIDTH)
+        self.block = nn.Sequential(nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, _WIDTH))
+        self.head = nn.Linear(_WIDTH, level.outputs)
+        nn.init.zeros_(self.head.weight)
+
+    def forward(self, maps: Tensor, state: Tensor) -> Tensor:
+        features = self.from_gaze(self.trunk(maps.float() / 128)) + self.from_state(state)
+        return self.head(functional.relu(features + self.block(features)))
+
+
+def networks_for(schedule: Schedule, seed: int) -> dict[str, LevelNetwork]:
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        return {level.name: LevelNetwork(level) for level in schedule.levels}
