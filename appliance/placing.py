@@ -1,5 +1,7 @@
 """From a trial to poses of the hand, and the checks of those poses against the cloud."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from appliance.clearance import grown, lowest_point, opening_for, touches_approaching, touches_lifting
@@ -17,6 +19,8 @@ _STRAYS = 2  # points that the hand may pass through: fewer than any real surfac
 _PLACE_MARGIN = 0.006
 _LOAD_MARGIN = 0.008  # for the error in the load's estimate, and the noise of its points
 _SUPPORT_NOISE = 0.008
+_SUPPORT_RADIUS = 0.07
+_OVERHEAD = 0.08
 
 
 def can_pick(hand: Hand, scene: Scene, trials: Trials) -> Array:
@@ -42,8 +46,19 @@ def in_load(load: Load, table_from_tcp: Transform, points: Points) -> Array:
 
 
 def can_lift(hand: Hand, scene: Scene, trial: Trials) -> bool:
-    """Whether the closed hand rises without catching anything but its load."""
-    others = scene.coarse.points[~in_load(load_of(trial), trial.pick[0], scene.coarse.points)]
+    """Whether the closed hand rises without catching anything else, and nothing hangs over its load.
+
+    What merely leans on the load is for the networks to judge.
+    """
+    load, points = load_of(trial), scene.coarse.points
+    others = points[~in_load(load, trial.pick[0], points)]
+    core = points[in_load(replace(load, radius=load.radius / 2), trial.pick[0], points)]
+    if len(core):
+        shadow = np.zeros_like(scene.bare)
+        shadow[scene.cells_under(core)] = True
+        overhead = others[others[:, 2] > core[:, 2].max() + _OVERHEAD]
+        if np.count_nonzero(shadow[scene.cells_under(overhead)]) > _STRAYS:
+            return False
     return not touches_lifting(hand.boxes(trial.size("width")), trial.pick, others, _STRAYS)[0]
 
 
@@ -55,14 +70,12 @@ def clear_places(hand: Hand, scene: Scene, trial: Trials) -> Transform:
     load, width, spot = load_of(trial), trial.size("width")[0], trial.spot[0, :3, 3]
     places = rigid(position=np.add(spot, (0, 0, PLACE_GAP))) @ _TURNS @ invert(load.tcp_from_object)
     points = scene.coarse.points
-    in_the_way = (np.hypot(*(points[:, :2] - spot[:2]).T) < load.radius) & (
-        points[:, 2] > spot[2] + _SUPPORT_NOISE
-    )
-    if in_the_way.sum() > _STRAYS or not _above_table(hand, places[0], width):
+    aside, low = np.hypot(*(points[:, :2] - spot[:2]).T), points[:, 2] < spot[2] + _SUPPORT_NOISE
+    if np.count_nonzero((aside < load.radius) & ~low) > _STRAYS or not _above_table(hand, places[0], width):
         return places[:0]
     opened = hand.boxes(opening_for(hand, width))
     # The fingers may come close to the support that they have just used, but to nothing else.
-    support = (points[:, 2] < spot[2] + _SUPPORT_NOISE) & (np.hypot(*(points[:, :2] - spot[:2]).T) < 0.07)
+    support = low & (aside < _SUPPORT_RADIUS)
     for margin, obstacles in ((_PLACE_MARGIN, points[~support]), (0.0, points[support])):
         places = places[~touches_approaching(grown(opened, margin), places, obstacles, _STRAYS)]
         places = places[~touches_lifting(grown(hand.boxes(width), margin), places, obstacles, _STRAYS)]

@@ -7,9 +7,10 @@ import numpy as np
 from appliance.config import CellConfig
 from appliance.deliberation import Deliberation
 from appliance.geometry import Array, Points, Transform, from_pose
+from appliance.hse3s.actions import Aim
 from appliance.hse3s.bundle import Bundle, bundle_for
 from appliance.hse3s.schedule import Level
-from appliance.hse3s.search import Search
+from appliance.hse3s.search import Policy, Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.inference.backend import verified
 from appliance.inference.onnx_cpu import OnnxCpu
@@ -23,6 +24,7 @@ from appliance.settings import Box
 from appliance.stopwatch import Stopwatch
 
 TRIALS = 100
+_SHUNNED = 6.0  # in log-odds. Not for good: a grasp that ends out of reach tells the operator why.
 
 
 class Planner:
@@ -73,8 +75,9 @@ class Planner:
             with watch("reach"):
                 router = Router(self.robot, hand, scene, self.workspace)
                 arm = router, np.array(self.robot.home if joints is None else joints)
+        policy = _within_reach(self._answer, arm[0], scene) if arm else self._answer
         rng = np.random.default_rng(seed)
-        search = Search(self._answer, self.schedule, self.manifest.goal, scene, self.trials, rng)
+        search = Search(policy, self.schedule, self.manifest.goal, scene, self.trials, rng)
         found = Deliberation(
             search, hand, arm, pick_region, place_region, self._drop(scene), watch
         ).conclude()
@@ -93,6 +96,22 @@ class Planner:
             return self.drop_pose
         beside = (scene.workspace.centre[0], scene.workspace.max[1] + 0.15, 0.3)
         return scene.world_from_table @ from_pose((*beside, np.pi, 0.0, 0.0))
+
+
+def _within_reach(policy: Policy, router: Router, scene: Scene) -> Policy:
+    """The networks know no arm. This keeps their trials from approaches that it could never make."""
+
+    def steered(stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
+        answers = policy(stage, level, trials, maps)
+        if stage == Stage.GRASP and isinstance(level.action, Aim):
+            gazes = scene.world_from_table @ trials.gaze
+            approaches = level.action.motions[:, :3, 2] @ np.swapaxes(gazes[:, :3, :3], 1, 2)
+            answers[:, -level.action.outputs :] -= _SHUNNED * ~router.could_reach(
+                gazes[:, None, :3, 3], approaches
+            )
+        return answers
+
+    return steered
 
 
 def planner_for(

@@ -27,7 +27,7 @@ class _Stocked:
 
 
 def lessons(task: Task, hand: Hand, rng: Generator) -> Iterator[Lesson]:
-    """Without end. Wider than the standard scenes: some things stand, and some are not the task's."""
+    """Without end."""
     shelves: dict[str, list[_Stocked]] = {}
     grasps: dict[Shape, Grasps] = {}
 
@@ -48,12 +48,13 @@ def lessons(task: Task, hand: Hand, rng: Generator) -> Iterator[Lesson]:
         return grasps[shape]
 
     while True:
-        yield study(task, hand, _varied_scene(task, shape_of, rng), listed)
+        yield study(task, hand, varied_scene(task, shape_of, rng), listed)
         stocked = {each.shape for shelf in shelves.values() for each in shelf}
         grasps = {shape: found for shape, found in grasps.items() if shape in stocked}
 
 
-def _varied_scene(task: Task, shape_of: Callable[[str], Shape], rng: Generator) -> list[Thing]:
+def varied_scene(task: Task, shape_of: Callable[[str], Shape], rng: Generator) -> list[Thing]:
+    """Wider than the standard scenes: some things stand, and some are not the task's."""
     shapes = draw(task.objects, shape_of, rng)
     if task.strangers and rng.random() < 0.4:
         shapes = shapes[: rng.integers(0, len(shapes) + 1)]

@@ -39,7 +39,7 @@ class Search:
 
     def grasps(self, starts: Points) -> Trials:
         """From some of the cloud's points to poses of the hand."""
-        count = self._share(self.schedule.grasp[0])
+        count = self._share(self.schedule.grasp[0]) if len(starts) else 0
         origins = starts[np.resize(self.rng.permutation(len(starts)), count)]
         trials = Trials.starting_at(self._turned_at(origins) @ _LOOKING_DOWN)
         return self._descend(Stage.GRASP, self.schedule.grasp, trials).concluding(Stage.GRASP)

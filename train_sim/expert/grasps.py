@@ -17,11 +17,9 @@ _ENOUGH, _MOST_ROUNDS = 1800, 8
 _PAIRS_A_ROUND, _APPROACHES_A_PAIR = 300, 8
 _FERTILE = 0.02  # surface this near a good contact is worth more tries
 _MARGIN = 0.002  # that the policy's error may use up
-_WRIST_BEHIND, _WRIST_HEIGHT = (
-    0.09,
-    0.07,
-)  # a UR's wrist: behind the flange, and the least height of its centre
-_EASY_TILT = np.radians(75)
+_WRIST_BEHIND = 0.09  # a UR's wrist, from the flange
+_WRIST_HEIGHT = 0.052  # the least at which its centre clears the table
+_EASY_TILT = np.radians(105)
 
 
 @dataclass(frozen=True)

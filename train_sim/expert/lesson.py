@@ -15,7 +15,7 @@ from train_sim.tasks import TILT_TOLERANCE, Task
 
 _LEVEL = np.radians(4)  # a support that slopes more is not used
 _BURIED = 0.25  # the merit left to a thing that something lies on
-_GOOD_MERIT = 0.35  # a grasp this good is as good as any
+_GOOD_MERIT = 0.4  # a grasp this good is as good as any
 
 
 class Stance(NamedTuple):

@@ -26,7 +26,8 @@ def votes(action: Choice, base_from_gaze: Transform, grasps: Grasps) -> tuple[Ar
     elif isinstance(action, Aim):
         directions = np.ascontiguousarray(action.motions[:, :3, 2])
         _vote_on_aims(gaze_from_base, positions, approaches, grasps.merits, directions, tally, best)
-        tally = tally @ _likeness(action)
+        # The power keeps rare directions alive: the arm may not reach from the common ones.
+        tally = (tally @ _likeness(action)) ** 0.7
     elif isinstance(action, Spin):
         _vote_on_spins(gaze_from_base, positions, approaches, closings, grasps.merits, tally, best)
     return tally, best

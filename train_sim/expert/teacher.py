@@ -38,7 +38,7 @@ class Teacher:
         sizes: dict[str, Array] = {}
         if stage == Stage.GRASP and isinstance(action, Choice):
             tally, best = votes(action, gaze, self.lesson.grasps)
-            value, wanted = np.minimum(best, 1), _shares(tally)
+            value, wanted = np.sqrt(np.minimum(best, 1)), _shares(tally)
         elif stage == Stage.GRASP and isinstance(action, Nudge):
             motion, sizes["width"] = pull(gaze, self.lesson.grasps)
             value = self._grasp_value(moved.gaze, moved.size("width"))

@@ -3,7 +3,7 @@
 At first the expert also steers most trials, which is behaviour cloning.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.random import Generator
@@ -12,18 +12,17 @@ from scipy.special import logit
 from appliance.geometry import Array
 from appliance.hand import Hand
 from appliance.hse3s.actions import Choice
-from appliance.hse3s.schedule import Level, Schedule
-from appliance.hse3s.search import Search
+from appliance.hse3s.schedule import Level
 from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import scene_in_base
-from appliance.placing import PLACE_INSET, can_pick
 from train_sim.bank import glimpse
 from train_sim.expert.lesson import Lesson
 from train_sim.expert.teacher import Teacher
+from train_sim.learning.rollout import roll_out
 from train_sim.learning.student import Replay, Student
 from train_sim.tasks import Task
 
-_TRIALS = 64
+_TRIALS = 48
 _TREMOR = 0.25  # in a nudge's units: keeps a second pass from only ever seeing what is already right
 
 
@@ -36,7 +35,7 @@ class _Supervised:
     teacher: Teacher
     expert_share: float
     rng: Generator
-    outcomes: list[float] = field(default_factory=list)
+    score: float = 0.0
 
     def __call__(self, stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
         states = trials.state(stage)
@@ -45,7 +44,7 @@ class _Supervised:
         labels = self.teacher.label(stage, level, trials, moved)
         self.replays[level.name].add(maps, states, labels)
         if stage == Stage.OUTCOME:
-            self.outcomes.append(float(labels[np.argmax(answers[:, 0]), 0]))
+            self.score = float(labels[np.argmax(answers[:, 0]), 0])
         steered = (self.rng.random(len(labels)) < self.expert_share) & ~np.isnan(labels).any(axis=1)
         answers[steered] = self._as_answers(level, labels[steered])
         return answers
@@ -68,32 +67,10 @@ def visit(
     replays: dict[str, Replay],
     expert_share: float,
     rng: Generator,
-) -> float:
-    """One search of one scene. Returns what the expert thinks of the trial that the policy liked best."""
+) -> float | None:
+    """One search of one scene. Returns the expert's score of the policy's favourite, if any could score."""
     scene = scene_in_base(glimpse(lesson.things, rng))
-    if not len(scene.starts):
-        return 0.0
-    policy = _Supervised(
-        students, replays, Teacher(task, hand, lesson, scene.world_from_table), expert_share, rng
-    )
-    search = Search(policy, _for_training(task.schedule), task.goal, scene, _TRIALS, rng)
-    trials = search.grasps(scene.starts)
-    trials = search.held_objects(trials[can_pick(hand, scene, trials)])
-    search.judged(search.spots(trials, scene.cells_in(None, PLACE_INSET)))
-    return max(policy.outcomes, default=0.0)
-
-
-def _for_training(schedule: Schedule) -> Schedule:
-    """Prunes less, so that late levels get as much to learn from as early ones, and meet poor trials too."""
-
-    def widened(level: Level) -> Level:
-        return level.model_copy(
-            update={"share": max(level.share, 0.7), "threshold": min(level.threshold, 0.02)}
-        )
-
-    return Schedule(
-        grasp=tuple(map(widened, schedule.grasp)),
-        held=tuple(map(widened, schedule.held)),
-        spot=tuple(map(widened, schedule.spot)),
-        outcome=widened(schedule.outcome),
-    )
+    teacher = Teacher(task, hand, lesson, scene.world_from_table)
+    policy = _Supervised(students, replays, teacher, expert_share, rng)
+    roll_out(task, hand, scene, policy, _TRIALS, rng)
+    return policy.score if len(lesson.grasps.widths) else None

@@ -38,8 +38,11 @@ class LevelNetwork(nn.Module):
         nn.init.zeros_(self.head.weight)
 
     def forward(self, maps: Tensor, state: Tensor) -> Tensor:
+        return self.head(self.features(maps, state))
+
+    def features(self, maps: Tensor, state: Tensor) -> Tensor:
         features = self.from_gaze(self.trunk(maps.float() / 128)) + self.from_state(state)
-        return self.head(functional.relu(features + self.block(features)))
+        return functional.relu(features + self.block(features))
 
 
 def networks_for(schedule: Schedule, seed: int) -> dict[str, LevelNetwork]:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from appliance.errors import InputError, describe
 from appliance.hand import Hand
 from train_sim.learning.network import LevelNetwork, networks_for
+from train_sim.learning.practice import fit_head
 from train_sim.tasks import Task
 
 FORMAT = 1
@@ -26,12 +27,26 @@ class Run:
     seconds: float = 0.0  # spent so far
     students: dict[str, dict[str, Any]] = field(default_factory=dict)  # by level
     curves: list[dict[str, float]] = field(default_factory=list)  # a row a round
+    features: list[torch.Tensor] = field(default_factory=list)  # of each attempt in physics
+    successes: list[bool] = field(default_factory=list)
 
     def networks(self) -> dict[str, LevelNetwork]:
+        """As they ship: with the last value fitted to the attempts so far."""
         networks = networks_for(self.task.schedule, self.seed)
         for name, student in self.students.items():
             networks[name].load_state_dict(student["network"])
+        if self.successes:
+            head = networks[self.task.schedule.outcome.name].head
+            fit_head(head, torch.stack(self.features), torch.tensor(self.successes).float())
         return networks
+
+    def inherit(self, other: "Run") -> None:
+        """Starts each level with the weights of its namesake in another run, where they fit."""
+        for name, network in networks_for(self.task.schedule, self.seed).items():
+            weights = network.state_dict()
+            theirs = other.students.get(name, {}).get("network", {})
+            weights |= {key: value for key, value in theirs.items() if value.shape == weights[key].shape}
+            self.students[name] = {"network": weights}
 
     def save(self, folder: Path) -> None:
         """Replaces the checkpoint in one step, so that a kill leaves the old one or the new."""

@@ -60,6 +60,12 @@ class Student:
         with torch.no_grad():
             return self._forward(maps, states).cpu().numpy()
 
+    def features(self, maps: Array, states: Array) -> Array:
+        """In full precision, as the exported network will have them."""
+        with torch.no_grad():
+            inputs = (torch.from_numpy(array).to(self.device) for array in (maps, states))
+            return self.network.features(*inputs).cpu().numpy()
+
     def learn(self, maps: Array, states: Array, labels: Array, pace: float) -> dict[str, float]:
         """One step. `pace` is a share of the full learning rate."""
         losses = _losses(self.level, self._forward(maps, states), torch.from_numpy(labels).to(self.device))
@@ -78,7 +84,7 @@ class Student:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.network.load_state_dict(state["network"])
-        for optimiser, saved in zip(self._optimisers, state["optimisers"], strict=True):
+        for optimiser, saved in zip(self._optimisers, state.get("optimisers", ()), strict=False):
             optimiser.load_state_dict(saved)
 
     def _forward(self, maps: Array, states: Array) -> Tensor:

@@ -60,7 +60,7 @@ def mug(rng: Generator) -> Solid:
     sweep = np.linspace(0, np.pi, _HANDLE_POINTS)
     z = bottom + (top - bottom) * (1 - np.cos(sweep)) / 2
     ear = 1 + rng.uniform(-0.1, 0.35) * -np.cos(sweep)
-    out = rng.uniform(0.02, 0.042) * np.abs(np.sin(sweep)) ** rng.uniform(0.45, 1.0) * ear
+    out = rng.uniform(0.02, 0.046) * np.abs(np.sin(sweep)) ** rng.uniform(0.45, 1.0) * ear
     path = np.column_stack([np.interp(z, *profile.T[::-1]) - wall / 2 + out, np.zeros_like(z), z])
     return body + tube(path, rng.uniform(0.008, 0.024), rng.uniform(0.005, 0.012), rng.uniform(2, 5))
 

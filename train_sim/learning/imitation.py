@@ -1,0 +1,77 @@
+"""Rounds of DAgger on an endless stream of scenes. The cores take a scene, or a level, each."""
+
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from itertools import islice
+
+import numpy as np
+from numpy.random import Generator
+
+from appliance.hand import Hand
+from appliance.hse3s.actions import Choice
+from appliance.kernels import CORES
+from train_sim.bank import lessons
+from train_sim.expert.lesson import Lesson
+from train_sim.learning import dagger
+from train_sim.learning.student import BATCH, Replay, Student
+from train_sim.tasks import Task
+
+_VISITS_A_ROUND = 24
+_VISITS_A_LESSON = 3
+_LESSONS_AT_HAND = 200
+_REPLAY = 40_000
+_USES_A_GAZE = 4
+_USES_A_CHOICE = 2.5  # choices need less: only the last nudges decide the precision
+_CLONING = 0.15  # the share of the time over which the expert hands the steering to the policy
+_WARM_UP_ROUNDS = 8
+_COOLING = 0.7  # the share of the time over which the learning rate falls to zero
+
+
+class Imitation:
+    def __init__(
+        self, task: Task, hand: Hand, students: dict[str, Student], pool: Executor, rng: Generator
+    ) -> None:
+        self.task, self.hand, self.students, self.pool, self.rng = task, hand, students, pool, rng
+        self.replays = {name: Replay(student.level, _REPLAY) for name, student in students.items()}
+        self.used = dict.fromkeys(students, 0)
+        self.streams = [lessons(task, hand, each) for each in rng.spawn(CORES)]
+        self.lessons: deque[Lesson] = deque(maxlen=_LESSONS_AT_HAND)
+        self.rounds = 0
+
+    def round(self, progress: float) -> dict[str, float]:
+        """New scenes, searches of old and new ones, then steps for each level. Returns points for the curves."""
+        self.rounds += 1
+        for fresh in self.pool.map(self._settle, self.streams):
+            self.lessons.extend(fresh)
+
+        expert_share = max(0.0, 1 - progress / _CLONING)
+        visits = self.pool.map(lambda rng: self._visit(expert_share, rng), self.rng.spawn(_VISITS_A_ROUND))
+        scores = [score for score in visits if score is not None]
+
+        pace = min(self.rounds / _WARM_UP_ROUNDS, 1.0, (1 - progress) / _COOLING)
+        names = sorted(self.students, key=self._steps_due, reverse=True)
+        losses = self.pool.map(
+            lambda name, rng: self._learn(name, pace, rng), names, self.rng.spawn(len(names))
+        )
+        row = dict(sorted(loss for level in losses for loss in level.items()))
+        return {"success/expert's score": float(np.mean(scores))} | row if scores else row
+
+    def _settle(self, stream: Iterator[Lesson]) -> list[Lesson]:
+        return list(islice(stream, -(-_VISITS_A_ROUND // (_VISITS_A_LESSON * len(self.streams)))))
+
+    def _visit(self, expert_share: float, rng: Generator) -> float | None:
+        lesson = self.lessons[rng.integers(len(self.lessons))]
+        return dagger.visit(self.task, self.hand, lesson, self.students, self.replays, expert_share, rng)
+
+    def _steps_due(self, name: str) -> int:
+        uses = _USES_A_CHOICE if isinstance(self.students[name].level.action, Choice) else _USES_A_GAZE
+        return int(uses * self.replays[name].added - self.used[name]) // BATCH
+
+    def _learn(self, name: str, pace: float, rng: Generator) -> dict[str, float]:
+        student, replay = self.students[name], self.replays[name]
+        steps = [student.learn(*replay.sample(BATCH, rng), pace) for _ in range(self._steps_due(name))]
+        self.used[name] += BATCH * len(steps)
+        return {
+            f"{name}/{loss}": float(np.mean([step[loss] for step in steps])) for loss in next(iter(steps), ())
+        }

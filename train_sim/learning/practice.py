@@ -1,0 +1,94 @@
+"""Fits the last value to physics: the Monte Carlo return of the policy's own plans.
+
+An attempt costs as much as a thousand labels from the expert, so only the outcome's last layer is fitted.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from numpy.random import Generator
+from torch import Tensor, nn
+from torch.nn import functional
+
+from appliance.clearance import opening_for
+from appliance.geometry import Array
+from appliance.hand import Hand
+from appliance.hse3s.gaze import draw
+from appliance.hse3s.schedule import Level
+from appliance.hse3s.trials import Stage, Trials
+from appliance.perception.scene import scene_in_base
+from appliance.placing import can_lift, clear_places
+from train_sim.attempt import attempt
+from train_sim.bank import glimpse, varied_scene
+from train_sim.learning.rollout import roll_out
+from train_sim.learning.student import Student
+from train_sim.shapes.families import make
+from train_sim.tasks import Task
+
+_TRIALS = 40
+_ATTEMPTS_A_SCENE = 5
+_DOUBT = 12.0  # how firmly new weights are held to zero, against the sum of the log-likelihoods
+
+
+@dataclass(frozen=True)
+class Experience:
+    features: Array  # what the outcome's last layer saw
+    success: bool
+
+
+def practise(task: Task, hand: Hand, students: dict[str, Student], rng: Generator) -> list[Experience]:
+    """In a new scene: the policy's favourite, then others, the better the likelier."""
+    things = varied_scene(task, lambda kind: make(kind, rng), rng)
+    scene = scene_in_base(glimpse(things, rng))
+
+    def policy(stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
+        return students[level.name].answer(maps, trials.state(stage))
+
+    trials = roll_out(task, hand, scene, policy, _TRIALS, rng)
+    trials = trials[np.sort(np.unique(trials.pick[:, :3, 3], axis=0, return_index=True)[1])]
+    luck = rng.exponential(size=len(trials)) / trials.value(Stage.OUTCOME) * (np.arange(len(trials)) > 0)
+    outcome, experiences = task.schedule.outcome, []
+    for row in np.argsort(luck):
+        trial = trials[row : row + 1]
+        places = trial.pick if task.goal.support == "none" else clear_places(hand, scene, trial)
+        if not len(places) or not can_lift(hand, scene, trial):
+            continue
+        pick, place = scene.world_from_table @ np.array([trial.pick[0], places[rng.integers(len(places))]])
+        result = attempt(
+            task, hand, things, pick, float(opening_for(hand, trial.size("width")[0])), place, rng
+        )
+        features = students[outcome.name].features(
+            draw(scene, outcome.gaze, trial.pick), trial.state(Stage.OUTCOME)
+        )
+        experiences.append(Experience(features[0], result.outcome == "success"))
+        if len(experiences) == _ATTEMPTS_A_SCENE:
+            break
+    return experiences
+
+
+def fit_head(head: nn.Linear, features: Tensor, successes: Tensor) -> None:
+    """Logistic regression: on the head's own answer freely, and on its features as far as the data insists."""
+    with torch.no_grad():
+        prior = head(features)[:, 0]
+    middle, spread = features.mean(dim=0), features.std(correction=0) + 1e-6
+    change, scale, shift = (torch.zeros(size, requires_grad=True) for size in (features.shape[1], 1, 1))
+    optimiser = torch.optim.LBFGS([change, scale, shift], max_iter=200, line_search_fn="strong_wolfe")
+
+    def loss() -> Tensor:
+        optimiser.zero_grad()
+        log_odds = scale.exp() * prior + shift + (features - middle) / spread @ change
+        surprise = functional.binary_cross_entropy_with_logits(log_odds, successes, reduction="sum")
+        total = (
+            surprise
+            + _DOUBT * len(change) ** 0.5 * change.square().sum()
+            + scale.square().sum()
+            + shift.square().sum()
+        )
+        total.backward()
+        return total
+
+    optimiser.step(loss)
+    with torch.no_grad():
+        head.weight.copy_(scale.exp() * head.weight + change / spread)
+        head.bias.copy_(scale.exp() * head.bias + shift - middle / spread @ change)

@@ -1,0 +1,35 @@
+"""The appliance's own search, as training runs it: without an arm, and with little pruning."""
+
+from numpy.random import Generator
+
+from appliance.hand import Hand
+from appliance.hse3s.schedule import Level, Schedule
+from appliance.hse3s.search import Policy, Search
+from appliance.hse3s.trials import Trials
+from appliance.perception.scene import Scene
+from appliance.placing import PLACE_INSET, can_pick
+from train_sim.tasks import Task
+
+
+def roll_out(task: Task, hand: Hand, scene: Scene, policy: Policy, count: int, rng: Generator) -> Trials:
+    """The trials that came through, best first."""
+    search = Search(policy, _widened(task.schedule), task.goal, scene, count, rng)
+    trials = search.grasps(scene.starts)
+    trials = search.held_objects(trials[can_pick(hand, scene, trials)])
+    return search.judged(search.spots(trials, scene.cells_in(None, PLACE_INSET)))
+
+
+def _widened(schedule: Schedule) -> Schedule:
+    """So that late levels get as much to learn from as early ones, and meet poor trials too."""
+
+    def widen(level: Level) -> Level:
+        return level.model_copy(
+            update={"share": max(level.share, 0.7), "threshold": min(level.threshold, 0.02)}
+        )
+
+    return Schedule(
+        grasp=tuple(map(widen, schedule.grasp)),
+        held=tuple(map(widen, schedule.held)),
+        spot=tuple(map(widen, schedule.spot)),
+        outcome=widen(schedule.outcome),
+    )
