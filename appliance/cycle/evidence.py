@@ -13,7 +13,7 @@ _SPACING = 0.005
 _ABOVE_SUPPORT = 0.01  # lower points may be the support's
 _SLACK = 0.015  # in the load's size and in its position
 _LEAST_POINTS = 20
-_MOST_SPILL = 0.2  # of the new points near the place, the share that may lie outside the load
+_MOST_SPILL = 0.25  # new points beside the load, for each one within it
 
 
 def judge_grasp(grip: Grip, plan: Plan, tolerance: float) -> Miss | None:
@@ -35,6 +35,9 @@ def stands_as_planned(plan: Plan, before: Points, after: Points) -> bool:
     new = around(after)
     new = new[KDTree(around(before)).query(new)[0] > 2 * _SPACING]
     inside = np.hypot(new[:, 0], new[:, 1]) < load.radius + _SLACK
-    if inside.sum() < _LEAST_POINTS or 1 - inside.mean() > _MOST_SPILL:
+    # Around the pick, the load's neighbours have been uncovered or have shifted.
+    pick = (object_from_base @ plan.world_from_pick)[:2, 3]
+    spilt = ~inside & (np.linalg.norm(new[:, :2] - pick, axis=1) > load.radius + load.height)
+    if inside.sum() < _LEAST_POINTS or spilt.sum() > _MOST_SPILL * inside.sum():
         return False
     return bool(abs(np.percentile(new[inside, 2], 98) - load.height) < _SLACK + 0.1 * load.height)

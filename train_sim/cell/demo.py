@@ -29,7 +29,7 @@ def demo(task: str, port: int, seed: int, cycles: int) -> None:
     chosen = load_task(task)
     listen("127.0.0.1", port).close()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    _say("Starting a virtual UR5 and gazepick serve. The first start compiles for a minute or two.")
+    _say("Starting a virtual UR5 and gazepick serve. The first start is slow: it compiles the kernels.")
     with suppress(KeyboardInterrupt), running(chosen, None, VirtualCell(seed=seed), port) as (cell, service):
         try:
             attendant = _Attendant(cell, service, chosen, np.random.default_rng(seed))
@@ -67,13 +67,16 @@ class _Attendant:
 
     def attend(self, report: Report) -> None:
         self._attended = report.request_id
-        _say(_describe(observe(self._cell, self._task, self._things, report)))
+        outcome = observe(self._cell, self._task, self._things, report)
+        _say(_describe(outcome))
         self._things = self._cell.call(lambda rig: rig.world.things)
         if isinstance(report.reason, Cause) and report.reason is not Cause.STOP_REQUESTED:
             self._cell.restock([])
             self._lay_table()
             self._service.make_ready()
-        elif report.status != "planned" and not (report.status == "placed" and self._has_work(self._things)):
+        elif report.status != "planned" and not (
+            self._made_progress(outcome) and self._has_work(self._things)
+        ):
             self._lay_table()
 
     def _lay_table(self) -> None:
@@ -91,6 +94,11 @@ class _Attendant:
         while not self._has_work(things := dump(self._task, self._rng)):
             pass
         return things
+
+    def _made_progress(self, outcome: Outcome) -> bool:
+        """Where fallen things come first, a standing one is moved only when none can be stood up."""
+        stood_up = (outcome.tilt_before or 0.0) > TILT_TOLERANCE
+        return outcome.status == "placed" and (stood_up or not self._task.goal.fallen_first)
 
     def _has_work(self, things: list[Thing]) -> bool:
         return not self._task.goal.fallen_first or any(thing.tilt > TILT_TOLERANCE for thing in things)

@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
@@ -22,7 +23,7 @@ _ENDING_S = 30.0
 
 
 class Service:
-    """A context manager. `environment` plugs in the software camera."""
+    """A context manager, entered once the service answers. `environment` plugs in the software camera."""
 
     def __init__(self, config: CellConfig, environment: dict[str, str]) -> None:
         self.url = f"http://{config.service.host}:{config.service.port}"
@@ -54,6 +55,11 @@ class Service:
                 stderr=log,
                 start_new_session=True,  # Ctrl-C is for us, so that the service ends before its robot does
             )
+        try:
+            self._until(lambda state: state != "unreachable")
+        except BaseException:
+            self.__exit__()
+            raise
         return self
 
     def __exit__(self, *_: object) -> None:
@@ -74,13 +80,8 @@ class Service:
 
     def make_ready(self) -> None:
         """Resets any fault, as the operator would, and waits for the devices."""
-        deadline = time.monotonic() + _STARTING_S
-        while (status := self.status())["state"] != "ready":
-            if time.monotonic() > deadline:
-                raise TimeoutError(f"gazepick serve did not get ready: {status}")
-            if status["state"] == "fault":
-                self.client.post("/reset")
-            time.sleep(_POLL_S)
+        while self._until(lambda state: state in ("ready", "fault")) == "fault":
+            self.client.post("/reset")
 
     def pick_place(self, **order: object) -> Report:
         while (answer := self.client.post("/pick_place", json=order)).status_code in (409, 503):
@@ -88,6 +89,14 @@ class Service:
                 break
             self.make_ready()
         return Report.model_validate(answer.raise_for_status().json())
+
+    def _until(self, wanted: Callable[[str], bool]) -> str:
+        deadline = time.monotonic() + _STARTING_S
+        while not wanted((status := self.status())["state"]):
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"gazepick serve did not get ready: {status}")
+            time.sleep(_POLL_S)
+        return status["state"]
 
 
 def free_port() -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -15,9 +15,12 @@ from appliance.motion.settings import RobotSettings
 from train_sim.cell.rig import Rig, Tally
 from train_sim.cell.service import Service, free_port
 from train_sim.cell.virtual_cell import VirtualCell
+from train_sim.physics import HAND
 from train_sim.scenes import dump
 from train_sim.shapes.shape import Thing
 from train_sim.tasks import Task, Verdict, load_task
+
+Ending: TypeAlias = Verdict | Literal["not_attempted", "nothing_grasped", "still_held"]
 
 
 @dataclass(frozen=True)
@@ -26,7 +29,7 @@ class Outcome:
 
     status: str
     reason: str | None
-    verdict: Verdict | Literal["not_attempted", "nothing_grasped"]
+    verdict: Ending
     contacts: int  # of the arm or the camera
     robot_seconds: float
     tilt_before: float | None = None  # of the thing that was grasped
@@ -83,9 +86,9 @@ def observe(cell: VirtualCell, task: Task, before: list[Thing], report: Report) 
         moved = max(
             tally.grasped, key=lambda index: np.linalg.norm(after[index].centre - before[index].centre)
         )
-        verdict: Verdict
+        verdict: Ending
         if moved not in tally.carried:
-            verdict = "dropped"
+            verdict = "still_held" if HAND in rig.world.touching(moved) else "dropped"
         else:
             verdict = "success" if task.goal.support == "none" else task.judge(rig.world, moved)
         return Outcome(*said, verdict, *seen, before[moved].tilt, after[moved].tilt)
