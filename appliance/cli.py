@@ -10,11 +10,10 @@ import typer
 
 from appliance import console
 from appliance.errors import InputError
+from appliance.hse3s import MOST_TRIALS
 
 if TYPE_CHECKING:
     from appliance.plan import Decision
-
-MOST_TRIALS = 2000
 
 TaskOption = Annotated[str, typer.Option(help="What to do, such as mugs.")]
 BundleOption = Annotated[Path | None, typer.Option(help="A bundle's folder, in place of the one that ships.")]
@@ -62,7 +61,7 @@ def plan(
     cell = read_toml(config, CellConfig) if config else CellConfig()
     if frame is Frame.CAMERA and (pick_region or place_region):
         raise InputError("regions are in the base frame: pass --frame base")
-    regions = {"pick_region": cell.regions.get(pick_region), "place_region": cell.regions.get(place_region)}
+    regions = {"pick_region": cell.region(pick_region), "place_region": cell.region(place_region)}
     pictures = _pictures(plot, files)
     planner = planner_for(task, cell, bundle, trials, with_arm=frame is Frame.BASE)
     planner.warm_up()

@@ -7,13 +7,15 @@ import platformdirs
 from pydantic import Field, model_validator
 
 from appliance.devices.settings import ArmSettings, CameraSettings, GripperSettings, Speeds
+from appliance.errors import InputError
+from appliance.hse3s import MOST_TRIALS, TRIALS
 from appliance.motion.settings import RobotSettings
 from appliance.perception.table import WORKSPACE
 from appliance.settings import Box, Pose, Probability, Settings
 
 
 class SearchSettings(Settings):
-    trials: int = Field(default=100, ge=1, le=2000)
+    trials: int = Field(default=TRIALS, ge=1, le=MOST_TRIALS)
     threshold: Probability | None = None  # in place of each bundle's own
     bundles: dict[str, Path] = Field(default_factory=dict)  # by task, in place of those that ship
 
@@ -40,6 +42,13 @@ class CellConfig(Settings):
     camera: CameraSettings = CameraSettings()
     speeds: Speeds = Speeds()
     service: ServiceSettings = Field(default_factory=ServiceSettings)
+
+    def region(self, name: str | None) -> Box | None:
+        if name is not None and name not in self.regions:
+            raise InputError(
+                f"unknown region {name!r}: this cell has {', '.join(sorted(self.regions)) or 'none'}"
+            )
+        return None if name is None else self.regions[name]
 
     @model_validator(mode="after")
     def _regions_can_be_seen(self) -> "CellConfig":

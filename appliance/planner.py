@@ -7,6 +7,7 @@ import numpy as np
 from appliance.config import CellConfig
 from appliance.deliberation import Deliberation
 from appliance.geometry import Array, Points, Transform, from_pose
+from appliance.hse3s import TRIALS
 from appliance.hse3s.actions import Aim
 from appliance.hse3s.bundle import Bundle, bundle_for
 from appliance.hse3s.schedule import Level
@@ -23,7 +24,6 @@ from appliance.plan import Decision, Plan
 from appliance.settings import Box
 from appliance.stopwatch import Stopwatch
 
-TRIALS = 100
 _SHUNNED = 6.0  # in log-odds. Not for good: a grasp that ends out of reach tells the operator why.
 
 

@@ -10,6 +10,7 @@ import typer
 
 from appliance import console
 from appliance.cli import BundleOption, JsonOption, SeedOption, TaskOption, TrialsOption
+from appliance.hse3s import TRIALS
 
 EXTRAS = dict.fromkeys(("mujoco", "trimesh", "coacd", "httpx", "tqdm"), "sim") | dict.fromkeys(
     ("torch", "onnx", "onnxscript"), "train"
@@ -81,7 +82,6 @@ def evaluate(
     """Measure success in physics, on fresh scenes."""
     from tqdm import tqdm
 
-    from appliance.planner import TRIALS
     from train_sim import evaluate, report
 
     setup = evaluate.Setup(task, bundle, meshes, trials or TRIALS, threshold, seed)

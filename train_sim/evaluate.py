@@ -6,22 +6,26 @@ from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass
 from functools import cache, partial
 from pathlib import Path
+from typing import Literal
 
 import numpy as np
 
+from appliance.config import SearchSettings
 from appliance.geometry import Transform, invert, rigid, transform_points
+from appliance.hse3s import TRIALS
 from appliance.hse3s.bundle import bundle_for
 from appliance.kernels import CORES
 from appliance.motion.kinematics import forward
 from appliance.motion.settings import RobotSettings
 from appliance.motion.views import view_joints
-from appliance.planner import TRIALS, Planner
+from appliance.planner import Planner
 from train_sim.attempt import attempt
+from train_sim.cell.trial import run_scenes
 from train_sim.report import Episode
 from train_sim.scenes import dump
 from train_sim.sensor import Sensor
 from train_sim.shapes.meshes import read_solids
-from train_sim.tasks import TILT_TOLERANCE, load_task
+from train_sim.tasks import load_task
 
 _TABLE_ERROR = 0.003  # the table is up to this far from where the cell says it is
 
@@ -45,6 +49,17 @@ def with_floating_hand(setup: Setup, episodes: int) -> Iterator[Episode]:
         yield from pool.map(partial(run_episode, setup), range(episodes))
 
 
+def in_cell(setup: Setup, episodes: int, arm: Literal["ur5", "ur5e"]) -> Iterator[Episode]:
+    """The same scenes through `POST /pick_place`, the real drivers and the emulated devices."""
+    search = SearchSettings(trials=setup.trials, threshold=setup.threshold)
+    outcomes = run_scenes(setup.task, setup.bundle, setup.meshes, episodes, setup.seed, arm, search)
+    for number, seen in enumerate(outcomes):
+        outcome = (
+            "arm_contact" if seen.contacts else "success" if seen.success else seen.reason or seen.verdict
+        )
+        yield Episode(number, outcome, seen.value, seen.any_standing)
+
+
 def run_episode(setup: Setup, number: int) -> Episode:
     task, planner = load_task(setup.task), _planner(setup)
     rng = np.random.default_rng([setup.seed, number])
@@ -53,9 +68,7 @@ def run_episode(setup: Setup, number: int) -> Episode:
     table_from_base = invert(base_from_table)
     points = Sensor().observe(things, [table_from_base @ camera for camera in _cameras(setup)], rng)
     decision = planner.decide(transform_points(base_from_table, points), seed=number)
-    any_standing = any(
-        thing.tilt < TILT_TOLERANCE for thing in things if thing.shape.kind in task.objects.kinds
-    )
+    any_standing = task.any_standing(things)
     if decision.plan is None:
         assert decision.reason
         return Episode(number, decision.reason.value, None, any_standing)

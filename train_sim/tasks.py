@@ -1,5 +1,6 @@
 """A task: what is on the table, what should become of it, and the gazes that decide how."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal
 
@@ -9,6 +10,7 @@ from appliance.errors import InputError
 from appliance.hse3s.schedule import Goal, Schedule
 from appliance.settings import Settings, read_toml
 from train_sim.physics import HAND, TABLE, World
+from train_sim.shapes.shape import Thing
 
 _TASK_FILES = Path(__file__).parent / "task_files"
 TILT_TOLERANCE = np.radians(10)
@@ -32,6 +34,11 @@ class Task(Settings):
     @property
     def support_kinds(self) -> tuple[str, ...]:
         return (self.supports or self.objects).kinds if self.goal.support == "object" else ()
+
+    def any_standing(self, things: Sequence[Thing]) -> bool:
+        return any(
+            thing.shape.kind in self.objects.kinds and thing.tilt <= TILT_TOLERANCE for thing in things
+        )
 
     def judge(self, world: World, moved: int) -> Verdict:
         """What became of a thing, once the hand has gone and all has settled. Without a support, it is held."""

@@ -57,13 +57,13 @@ class Cycle:
             return np.concatenate(list(self.mover.look(self.watch)))
 
     def _decide(self, cloud: Points) -> Decision:
-        order, regions = self.order, self.config.regions
+        order = self.order
         with self._phase(Phase.PLAN):
             decision = self.planner.decide(
                 cloud,
                 joints=self.robot.arm.state().joints,
-                pick_region=regions[order.pick_region] if order.pick_region else None,
-                place_region=regions[order.place_region] if order.place_region else None,
+                pick_region=self.config.region(order.pick_region),
+                place_region=self.config.region(order.place_region),
                 seed=zlib.crc32(order.request_id.encode()),  # each order searches anew, yet can be replayed
             )
         if decision.plan:

@@ -42,13 +42,14 @@ def table_in_view(points: Points) -> Table | None:
     if len(sample) < _LEAST_POINTS:
         return None
     off_axis = np.arctan2(np.hypot(sample[:, 0], sample[:, 1]), np.abs(sample[:, 2]))
-    centrality = np.exp(-0.5 * (off_axis / np.radians(20)) ** 2)
+    # What is near and central counts most, so that a far wall does not win by its size.
+    prominence = np.exp(-0.5 * (off_axis / np.radians(20)) ** 2) / np.sum(sample**2, axis=1)
     fitted = _sample(np.arange(len(sample)), _SAMPLE)
-    guess = _likeliest_support(sample[fitted], centrality[fitted])
+    guess = _likeliest_support(sample[fitted], prominence[fitted])
     table = None if guess is None else _refine(sample[fitted], guess)
     if table is None:
         return None
-    middle = _middle_of_objects(transform_points(invert(table.world_from_table), sample), centrality)
+    middle = _middle_of_objects(transform_points(invert(table.world_from_table), sample), prominence)
     return Table(table.world_from_table @ rigid(position=(*middle, 0.0)), table.roughness)
 
 
@@ -69,8 +70,6 @@ def _likeliest_support(points: Points, weights: Array) -> Transform | None:
     a, normals = a[spanning], unit(normals[spanning])
     normals *= np.where(np.sum(normals * a, axis=1, keepdims=True) > 0, -1, 1)  # towards the camera
     heights = normals @ points.T - np.sum(normals * a, axis=1, keepdims=True)
-    # Weighting by nearness keeps a far wall from winning by its size.
-    weights = weights / np.sum(points**2, axis=1)
     best = np.argmax((np.abs(heights) < 0.006) @ weights - 0.5 * ((heights < -0.02) @ weights))
     return rigid(aim_z(normals[best])[:3, :3], a[best])
 
@@ -92,11 +91,11 @@ def _refine(points: Points, world_from_table: Transform) -> Table | None:
     return Table(world_from_table @ correction, roughness)
 
 
-def _middle_of_objects(points: Points, centrality: Array) -> Array:
+def _middle_of_objects(points: Points, prominence: Array) -> Array:
     """In the table's plane. Only what stands within the table's outline is an object."""
     on_table = np.abs(points[:, 2]) < 0.01
     low, high = np.percentile(points[on_table, :2], [0.5, 99.5], axis=0)
     over_table = np.all((points[:, :2] > low) & (points[:, :2] < high), axis=1)
     objects = over_table & (points[:, 2] > 0.015) & (points[:, 2] < WORKSPACE.max[2])
     chosen = objects if objects.sum() >= _LEAST_POINTS else on_table
-    return np.average(points[chosen, :2], axis=0, weights=centrality[chosen] ** 4 + 1e-12)
+    return np.average(points[chosen, :2], axis=0, weights=prominence[chosen] ** 4 + 1e-30)

@@ -11,10 +11,9 @@ import uvicorn
 from appliance.config import CellConfig
 from appliance.cycle.cell import Cell
 from appliance.errors import InputError
-from appliance.geometry import from_pose
 from appliance.hand import ROBOTIQ_2F85
-from appliance.hse3s.bundle import bundle_for, shipped_tasks
-from appliance.planner import Planner
+from appliance.hse3s.bundle import shipped_tasks
+from appliance.planner import Planner, planner_for
 from appliance.service.app import create_app
 from appliance.service.tokens import Tokens
 
@@ -47,18 +46,15 @@ def listen(host: str, port: int) -> socket.socket:
 
 def _planners(config: CellConfig) -> dict[str, Planner]:
     """One for each task that has a bundle. A task that ends at the drop pose needs that too."""
-    search, planners = config.search, {}
-    drop_pose = None if config.drop_pose is None else from_pose(config.drop_pose)
-    for task in sorted({*shipped_tasks(), *search.bundles}):
-        bundle = bundle_for(task, search.bundles.get(task))
-        if bundle.manifest.hand != ROBOTIQ_2F85:
-            raise InputError(f"{bundle.directory}: the bundle is for another hand than the Robotiq 2F-85")
-        if bundle.manifest.goal.support == "none" and drop_pose is None:
+    planners = {}
+    for task in sorted({*shipped_tasks(), *config.search.bundles}):
+        planner = planner_for(task, config)
+        if planner.manifest.hand != ROBOTIQ_2F85:
+            raise InputError(f"the bundle of the task {task} is for another hand than the Robotiq 2F-85")
+        if planner.manifest.goal.support == "none" and config.drop_pose is None:
             _log.info("the task %s is left out, because drop_pose is not set", task)
-            continue
-        planners[task] = Planner(
-            bundle, config.robot, config.workspace, search.trials, search.threshold, drop_pose
-        )
+        else:
+            planners[task] = planner
     return planners
 
 

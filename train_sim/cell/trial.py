@@ -32,6 +32,8 @@ class Outcome:
     verdict: Ending
     contacts: int  # of the arm or the camera
     robot_seconds: float
+    value: float | None  # the plan's
+    any_standing: bool  # beforehand
     tilt_before: float | None = None  # of the thing that was grasped
     tilt_after: float | None = None
 
@@ -47,10 +49,12 @@ def run_scenes(
     episodes: int,
     seed: int,
     model: Literal["ur5", "ur5e"] = "ur5",
+    search: SearchSettings | None = None,
 ) -> Iterator[Outcome]:
     """One request for each scene. Scene `n` is drawn from `default_rng([seed, n])`."""
     task = load_task(task) if isinstance(task, str) else task
-    with running(task, bundle, VirtualCell(RobotSettings(model=model), seed), free_port()) as (cell, service):
+    cell = VirtualCell(RobotSettings(model=model), seed)
+    with running(task, bundle, cell, free_port(), search) as (_, service):
         for episode in range(episodes):
             things = dump(task, np.random.default_rng([seed, episode]), meshes)
             cell.restock(things)
@@ -60,10 +64,11 @@ def run_scenes(
 
 @contextmanager
 def running(
-    task: Task, bundle: Path | None, cell: VirtualCell, port: int
+    task: Task, bundle: Path | None, cell: VirtualCell, port: int, search: SearchSettings | None = None
 ) -> Iterator[tuple[VirtualCell, Service]]:
     """The cell with a service that is ready."""
-    search = SearchSettings(bundles={task.name: bundle_for(task.name, bundle).directory.resolve()})
+    bundles = {task.name: bundle_for(task.name, bundle).directory.resolve()}
+    search = (search or SearchSettings()).model_copy(update={"bundles": bundles})
     with (
         cell,
         Service(cell.config(port).model_copy(update={"search": search}), cell.feed.environment()) as service,
@@ -78,7 +83,8 @@ def observe(cell: VirtualCell, task: Task, before: list[Thing], report: Report) 
     def judge(rig: Rig) -> Outcome:
         tally, rig.tally = rig.tally, Tally()
         said = report.status, report.reason.value if report.reason else None
-        seen = tally.contacts, round(tally.robot_seconds, 2)
+        value = report.place.value if report.place else None
+        seen = tally.contacts, round(tally.robot_seconds, 2), value, task.any_standing(before)
         if not tally.grasped:
             return Outcome(*said, "nothing_grasped" if report.pick else "not_attempted", *seen)
         rig.world.settle()

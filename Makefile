@@ -1,0 +1,46 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+
+.PHONY: demo test install format pins libusb
+
+demo: .venv/sim.stamp libusb
+	$(BIN)/gazepick-sim demo $(ARGS)
+
+test: install
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check --quiet
+	$(BIN)/lint-imports
+	$(BIN)/mypy
+	$(BIN)/pytest
+
+install: .venv/all.stamp libusb
+
+format: install
+	$(BIN)/ruff check --fix
+	$(BIN)/ruff format
+
+# One file of pins for Python 3.10 to 3.12. Needs uv.
+pins:
+	uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.10 \
+		--no-header --no-annotate --no-emit-package gazepick --output-file constraints.txt
+
+# pyrealsense2 links to these two, and its wheel does not carry them.
+libusb:
+	@$(PYTHON) -c "from ctypes import CDLL; CDLL('libusb-1.0.so.0'); CDLL('libudev.so.1')" 2>/dev/null || { \
+		echo "Installing libusb-1.0-0 and libudev1, which pyrealsense2 needs"; \
+		[ "$$(id -u)" = 0 ] || sudo=sudo; \
+		$$sudo apt-get update -qq && $$sudo apt-get install -qq -y libusb-1.0-0 libudev1; }
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/sim.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing the appliance and the simulator in .venv"
+	$(INSTALL) '.[sim]'
+	@touch $@
+
+.venv/all.stamp: pyproject.toml constraints.txt | $(BIN)/python
+	@echo "Installing everything, with torch, in .venv"
+	$(INSTALL) '.[train,dev]'
+	@touch $@ .venv/sim.stamp

@@ -1,0 +1,98 @@
+"""A few seconds of real training, resumed, exported and planned with."""
+
+from functools import partial
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import torch
+
+from appliance.errors import InputError
+from appliance.hand import ROBOTIQ_2F85
+from appliance.hse3s.bundle import load_bundle, shipped_bundle
+from appliance.hse3s.schedule import Schedule
+from appliance.inference.onnx_cpu import OnnxCpu
+from appliance.planner import Planner
+from export.onnx_bundle import export_bundle
+from train_sim.learning.practice import practise
+from train_sim.learning.run import Run
+from train_sim.learning.train import train
+from train_sim.tasks import load_task
+
+
+def fresh_run(seed=0):
+    """A level of each stage, with small gazes."""
+    task = load_task("mugs")
+    levels = {
+        level.name: level.model_copy(
+            update={"gaze": level.gaze.model_copy(update={"pixels": 8}), "threshold": 0.0}
+        )
+        for level in task.schedule.levels
+    }
+    schedule = Schedule(
+        grasp=(levels["position"], levels["align"]),
+        held=(levels["base"],),
+        spot=(levels["spot"],),
+        outcome=levels["outcome"],
+    )
+    return Run(task.model_copy(update={"schedule": schedule}), ROBOTIQ_2F85, seed, "a command")
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("run")
+    train(fresh_run(), folder, minutes=0.001)
+    return folder
+
+
+def test_a_run_resumes_from_its_checkpoint(folder):
+    before = Run.load(folder)
+    after = train(fresh_run(), folder, minutes=(1.2 * before.seconds + 0.01) / 60)
+    assert after.curves[: len(before.curves)] == before.curves
+    assert len(after.curves) > len(before.curves)
+    steps = [run.students["align"]["optimisers"][1]["state"][0]["step"] for run in (before, after)]
+    assert 0 < steps[0] < steps[1]
+    assert (folder / "curves.png").stat().st_size > 10_000
+
+
+def test_another_run_does_not_overwrite_it(folder):
+    with pytest.raises(InputError, match="another task, hand or seed"):
+        train(fresh_run(seed=1), folder, minutes=1)
+
+
+def test_practice_learns_what_physics_makes_of_a_policy(rng):
+    bundle = shipped_bundle("mugs")
+    backend, task = OnnxCpu(bundle), load_task("mugs")
+    students = {
+        name: SimpleNamespace(answer=partial(backend.run, name), features=lambda maps, states: states)
+        for name in bundle.networks
+    }
+    experiences = [each for _ in range(5) for each in practise(task, ROBOTIQ_2F85, students, rng)]
+    assert len({each.features.tobytes() for each in experiences}) == len(experiences) > 8
+    assert np.mean([each.success for each in experiences]) > 0.5
+
+
+def test_the_bundle_answers_as_torch_does_and_plans(folder, tmp_path, see, fallen_mug, rng):
+    export_bundle(folder, tmp_path)
+    bundle = load_bundle(tmp_path)
+    maps = rng.integers(256, size=(33, 6, 8, 8), dtype=np.uint8)
+    states = rng.normal(size=(33, bundle.references["align"].state.shape[1])).astype(np.float32)
+    expected = (
+        Run.load(folder)
+        .networks()["align"](torch.from_numpy(maps), torch.from_numpy(states))
+        .detach()
+        .numpy()
+    )
+    assert np.abs(expected).max() > 0.01
+    assert OnnxCpu(bundle).run("align", maps, states) == pytest.approx(expected, abs=0.003)
+    assert bundle.manifest.trained_by == "a command"
+    assert b"train_sim" not in bundle.networks["align"]
+    assert Planner(bundle, None).decide(see(fallen_mug) - np.float32([0.5, 0, 0.6])).timings_ms["grasp"] > 0
+
+
+def test_export_refuses_a_folder_with_other_things_in_it(folder, tmp_path):
+    (tmp_path / "thesis.tex").touch()
+    with pytest.raises(InputError, match="something other than a bundle"):
+        export_bundle(folder, tmp_path)
+    with pytest.raises(InputError, match="not a checkpoint"):
+        export_bundle(tmp_path, tmp_path / "out")
