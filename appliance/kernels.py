@@ -42,3 +42,9 @@ def transformed(a_from_b: Transform, points_in_b: Points, index: int) -> tuple[f
         a_from_b[1, 0] * x + a_from_b[1, 1] * y + a_from_b[1, 2] * z + a_from_b[1, 3],
         a_from_b[2, 0] * x + a_from_b[2, 1] * y + a_from_b[2, 2] * z + a_from_b[2, 3],
     )
+
+
+@kernel
+def rotated(a_from_b: Transform, vectors_in_b: Points, index: int) -> tuple[float, float, float]:
+    x, y, z = transformed(a_from_b, vectors_in_b, index)
+    return x - a_from_b[0, 3], y - a_from_b[1, 3], z - a_from_b[2, 3]

@@ -1,4 +1,4 @@
-"""Lists the good grasps of a shape, and then those that a scene leaves possible."""
+"""Lists the good grasps of a thing, as it lies in its scene."""
 
 from dataclasses import dataclass
 
@@ -11,14 +11,16 @@ from appliance.geometry import Array, Points, Transform, invert, rigid, unit
 from appliance.hand import Hand
 from appliance.kernels import kernel
 from train_sim.expert.pinch import centred, pinch
-from train_sim.shapes.shape import Shape
+from train_sim.shapes.shape import Thing
 
-_ENOUGH, _MOST_ROUNDS = 1800, 8
-_PAIRS_A_ROUND, _APPROACHES_A_PAIR = 300, 8
+_ENOUGH, _MOST_ROUNDS, _BARREN_ROUNDS = 220, 5, 2
+_PAIRS_A_ROUND, _APPROACHES_A_PAIR = 300, 5
+_LIGHT = 0.2  # kg. A camera cannot weigh, so the best grasp of a light thing is that of a heavy one too.
 _FERTILE = 0.02  # surface this near a good contact is worth more tries
 _MARGIN = 0.002  # that the policy's error may use up
 _WRIST_BEHIND = 0.09  # a UR's wrist, from the flange
 _WRIST_HEIGHT = 0.052  # the least at which its centre clears the table
+_UPSIDE_DOWN = np.radians(165)
 _EASY_TILT = np.radians(105)
 
 
@@ -27,6 +29,9 @@ class Grasps:
     poses: Transform
     widths: Array
     merits: Array  # from 0 to 1
+
+    def __len__(self) -> int:
+        return len(self.widths)
 
     def __getitem__(self, rows: Array) -> "Grasps":
         return Grasps(self.poses[rows], self.widths[rows], self.merits[rows])
@@ -44,50 +49,52 @@ class Grasps:
         )
 
 
-def grasps_of(hand: Hand, shape: Shape, rng: Generator) -> Grasps:
-    """In the object's frame, with nothing else around. After a first round, only where that found some."""
-    points = shape.surface.points
+def grasps_of(hand: Hand, thing: Thing, stance: Transform | None, others: Points, rng: Generator) -> Grasps:
+    """In the base frame. `stance` is the frame of the thing's base, if it has to be stood on that.
+
+    Once a round has found some, later rounds try only around their contacts.
+    """
+    points = thing.shape.surface.points
     fertile = np.arange(len(points))
-    found: list[Grasps] = []
-    while len(found) < _MOST_ROUNDS and sum(len(grasps.widths) for grasps in found) < _ENOUGH:
-        grasps = _good_ones(
-            hand, shape, *_antipodal_poses(hand, shape, rng.choice(fertile, _PAIRS_A_ROUND), rng)
-        )
-        if not found and len(grasps.widths):
-            poses = grasps.poses
+    # Only a level hand can turn a thing over, and chance would seldom give one.
+    level = stance is not None and thing.tilt > _UPSIDE_DOWN
+    grasps = Grasps.joined([])
+    for attempt in range(_MOST_ROUNDS):
+        candidates = _antipodal(hand, thing, rng.choice(fertile, _PAIRS_A_ROUND), level, rng)
+        found = _sound(hand, thing, _possible(hand, candidates, stance, others))
+        if len(found) and not len(grasps):
+            poses = invert(thing.pose) @ found.poses
             middles = poses[:, :3, 3] + poses[:, :3, 2] * hand.reach / 2
-            contacts = middles + poses[:, :3, 0] * grasps.widths[:, None] / 2
-            fertile = np.flatnonzero(
-                KDTree(contacts).query(points, distance_upper_bound=_FERTILE)[0] < _FERTILE
-            )
-        found.append(grasps)
-    return Grasps.joined(found)
+            contacts = KDTree(middles + poses[:, :3, 0] * found.widths[:, None] / 2)
+            fertile = np.flatnonzero(contacts.query(points, distance_upper_bound=_FERTILE)[0] < _FERTILE)
+        grasps = Grasps.joined([grasps, found])
+        if len(grasps) >= _ENOUGH or (not len(grasps) and attempt + 1 == _BARREN_ROUNDS):
+            break
+    return grasps
 
 
-def _good_ones(hand: Hand, shape: Shape, poses: Transform, widths: Array) -> Grasps:
-    opening = opening_for(hand, widths)
-    clear = ~touches_approaching(grown(hand.boxes(opening), _MARGIN / 2), poses, shape.surface.sparse)
-    held = pinch(hand, shape, poses[clear], opening[clear])
-    good = (held.soundness > 0.5) & (held.slant < np.radians(8)) & (held.width < hand.stroke - 2 * _MARGIN)
-    merits = (
-        held.soundness
-        * np.exp(-1.5 * held.strain - (held.slant / np.radians(10)) ** 2)
-        * np.clip(held.depth / 0.013, 0, 1)
-        * np.clip((hand.stroke - held.width) / 0.014, 0, 1)
-    )
-    return Grasps(centred(poses[clear], held.offset), held.width, merits)[good]
-
-
-def possible(
-    hand: Hand, grasps: Grasps, base_from_object: Transform, stance: Transform | None, others: Points
-) -> Grasps:
-    """In the base frame. `stance` is the frame of the object's base, if it has to be stood on that."""
-    grasps = Grasps(base_from_object @ grasps.poses, grasps.widths, grasps.merits)
+def _possible(hand: Hand, grasps: Grasps, stance: Transform | None, others: Points) -> Grasps:
     for table_from_base in [np.eye(4)] if stance is None else [np.eye(4), invert(stance)]:
         grasps = grasps.weighted(ease(hand, table_from_base @ grasps.poses, grasps.widths, 1.5 * _MARGIN))
         grasps = grasps[grasps.merits > 0]
     boxes = grown(hand.boxes(opening_for(hand, grasps.widths)), _MARGIN)
     return grasps[~touches_approaching(boxes, grasps.poses, others)]
+
+
+def _sound(hand: Hand, thing: Thing, grasps: Grasps) -> Grasps:
+    shape = thing.shape
+    poses, opening = invert(thing.pose) @ grasps.poses, opening_for(hand, grasps.widths)
+    clear = ~touches_approaching(grown(hand.boxes(opening), _MARGIN / 2), poses, shape.surface.sparse)
+    held = pinch(hand, shape, poses[clear], opening[clear])
+    held = held._replace(strain=held.strain * min(1.0, _LIGHT / shape.mass))
+    good = (held.soundness > 0.5) & (held.slant < np.radians(8)) & (held.width < hand.stroke - 2 * _MARGIN)
+    merits = (
+        held.soundness
+        * np.exp(-2 * held.strain - (held.slant / np.radians(10)) ** 2)
+        * np.clip(held.depth / 0.013, 0, 1)
+        * np.clip((hand.stroke - held.width) / 0.014, 0, 1)
+    )
+    return Grasps(centred(grasps.poses[clear], held.offset), held.width, merits * grasps.merits[clear])[good]
 
 
 def ease(hand: Hand, table_from_tcp: Transform, widths: Array, margin: float) -> Array:
@@ -99,8 +106,9 @@ def ease(hand: Hand, table_from_tcp: Transform, widths: Array, margin: float) ->
     return (clear & (downward > -0.15)) * np.exp(-((np.arccos(np.clip(downward, -1, 1)) / _EASY_TILT) ** 2))
 
 
-def _antipodal_poses(hand: Hand, shape: Shape, first: Array, rng: Generator) -> tuple[Transform, Array]:
-    """Hands around pairs of opposite surface points, from every side and at every depth."""
+def _antipodal(hand: Hand, thing: Thing, first: Array, level: bool, rng: Generator) -> Grasps:
+    """Hands around pairs of opposite surface points, from every side but below, and at every depth."""
+    shape = thing.shape
     points, normals = shape.surface
     second = _opposite(
         points, normals, len(shape.surface.sparse), first, rng.random(len(first)) < 0.5, hand.stroke
@@ -108,11 +116,16 @@ def _antipodal_poses(hand: Hand, shape: Shape, first: Array, rng: Generator) -> 
     first, second = (np.repeat(ends[second >= 0], _APPROACHES_A_PAIR) for ends in (first, second))
     closing = unit(normals[first] - normals[second])
     widths = np.abs(np.sum((points[first] - points[second]) * closing, axis=1))
-    approach = unit(np.cross(closing, rng.normal(size=closing.shape)))
+    across = rng.normal(size=closing.shape)
+    if level:
+        across = thing.pose[2, :3] * np.sign(across[:, :1]) + 0.04 * across
+    approach = unit(np.cross(closing, across))
+    approach *= np.where(approach @ thing.pose[2, :3] > 0.1, -1, 1)[:, None]
     depths = rng.uniform(0.005, 0.024, len(widths))
     ahead = hand.pad.max[2] + hand.advance_at(widths) - depths
     centres = points[first] - closing * widths[:, None] / 2 - approach * ahead[:, None]
-    return rigid(np.stack([closing, np.cross(approach, closing), approach], axis=-1), centres), widths
+    poses = rigid(np.stack([closing, np.cross(approach, closing), approach], axis=-1), centres)
+    return Grasps(thing.pose @ poses, widths, np.ones(len(widths)))
 
 
 @kernel

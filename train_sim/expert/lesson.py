@@ -1,16 +1,16 @@
 """A settled scene together with all that the expert knows of it. Everything is in the base frame."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.random import Generator
 from scipy.spatial import KDTree
 
 from appliance.geometry import Array, Points, Transform, aim_z, invert, rigid, transform_points
 from appliance.hand import Hand
-from train_sim.expert.grasps import Grasps, possible
-from train_sim.shapes.shape import Shape, Thing
+from train_sim.expert.grasps import Grasps, grasps_of
+from train_sim.shapes.shape import Thing
 from train_sim.tasks import TILT_TOLERANCE, Task
 
 _LEVEL = np.radians(4)  # a support that slopes more is not used
@@ -39,7 +39,7 @@ class Lesson:
         return _surfaces(self.things)
 
 
-def study(task: Task, hand: Hand, things: list[Thing], grasps_of: Callable[[Shape], Grasps]) -> Lesson:
+def study(task: Task, hand: Hand, things: list[Thing], rng: Generator) -> Lesson:
     points, owners = _surfaces(things)
     placed = task.goal.support != "none"
     stances = [_stance(thing, thing.up if placed else np.array([0.0, 0.0, 1.0])) for thing in things]
@@ -52,9 +52,7 @@ def study(task: Task, hand: Hand, things: list[Thing], grasps_of: Callable[[Shap
     for index in np.flatnonzero(wanted):
         thing = things[index]
         near = (owners != index) & (np.linalg.norm(points - thing.centre, axis=1) < thing.shape.radius + 0.2)
-        grasps = possible(
-            hand, grasps_of(thing.shape), thing.pose, stances[index].frame if placed else None, points[near]
-        )
+        grasps = grasps_of(hand, thing, stances[index].frame if placed else None, points[near], rng)
         lists.append(grasps.weighted((_BURIED if buried[index] else 1.0) / _GOOD_MERIT))
     return Lesson(things, stances, wanted, buried, supports, Grasps.joined(lists))
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from appliance.geometry import Array, Transform, from_pose, invert
 from appliance.hse3s.actions import Aim, Choice, Shift, Spin
-from appliance.kernels import kernel, transformed
+from appliance.kernels import kernel, rotated, transformed
 from train_sim.expert.grasps import Grasps
 
 _NEAR = 0.009  # standard deviations of agreement: in position,
@@ -61,12 +61,6 @@ def _likeness(action: Aim) -> Array:
 
 
 @kernel
-def _rotated(a_from_b: Transform, vectors: Array, index: int) -> tuple[float, float, float]:
-    x, y, z = transformed(a_from_b, vectors, index)
-    return x - a_from_b[0, 3], y - a_from_b[1, 3], z - a_from_b[2, 3]
-
-
-@kernel
 def _apart(gaze_from_base: Transform, positions: Array, index: int) -> float:
     """Squared, in standard deviations."""
     x, y, z = transformed(gaze_from_base, positions, index)
@@ -103,7 +97,7 @@ def _vote_on_aims(
             apart = _apart(into_gaze, positions, index)
             if apart > 7:
                 continue
-            x, y, z = _rotated(into_gaze, approaches, index)
+            x, y, z = rotated(into_gaze, approaches, index)
             nearest, cosine = 0, -1.0
             for choice in range(len(directions)):
                 dot = directions[choice, 0] * x + directions[choice, 1] * y + directions[choice, 2] * z
@@ -130,10 +124,10 @@ def _vote_on_spins(
             apart = _apart(into_gaze, positions, index)
             if apart > 10:
                 continue
-            apart += 2 * (1 - _rotated(into_gaze, approaches, index)[2]) / _ALIKE**2
+            apart += 2 * (1 - rotated(into_gaze, approaches, index)[2]) / _ALIKE**2
             if apart > 12:
                 continue
-            x, y, _ = _rotated(into_gaze, closings, index)
+            x, y, _ = rotated(into_gaze, closings, index)
             choice = (np.arctan2(y, x) / np.pi + 1.5) * angles
             weight = merits[index] * np.exp(-apart / 2)
             tally[gaze, int(choice) % angles] += weight * (1 - choice % 1)
@@ -153,8 +147,8 @@ def _pull(
             apart = _apart(into_gaze, positions, index)
             if apart > 14:
                 continue
-            ax, ay, az = _rotated(into_gaze, approaches, index)
-            cx, cy, cz = _rotated(into_gaze, closings, index)
+            ax, ay, az = rotated(into_gaze, approaches, index)
+            cx, cy, cz = rotated(into_gaze, closings, index)
             if cx < 0:  # the fingers are alike
                 cx, cy, cz = -cx, -cy, -cz
             trace = cx + (az * cx - ax * cz) + az

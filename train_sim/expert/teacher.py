@@ -19,6 +19,8 @@ from train_sim.expert.soft_labels import pull, votes, votes_for_direction
 from train_sim.tasks import Task
 
 _BURIED_ODDS = 0.7  # that a thing comes out from under another as planned
+_REMEDIABLE = np.radians(25)
+_SET_BY_SURFACE = [0, 4, 5]  # of a nudge: along the closing axis, and the two turns of that axis
 _WANTED_ROOM = 0.05  # around an object on the table, for the hand
 
 
@@ -41,8 +43,12 @@ class Teacher:
             value, wanted = np.sqrt(np.minimum(best, 1)), _shares(tally)
         elif stage == Stage.GRASP and isinstance(action, Nudge):
             motion, sizes["width"] = pull(gaze, self.lesson.grasps)
-            value = self._grasp_value(moved.gaze, moved.size("width"))
             wanted = _only(np.isfinite(sizes["width"]), action.offsets(motion))
+            # The list of grasps is too sparse to say exactly how to lie on the object. The surface says it.
+            value, remedy = self._try_grasp(moved.gaze, moved.size("width"))
+            exact = np.isfinite(remedy).all(axis=(1, 2)) & np.isfinite(wanted[:, 0])
+            remedied = invert(trials.gaze[exact]) @ moved.gaze[exact] @ remedy[exact]
+            wanted[np.ix_(exact, _SET_BY_SURFACE)] = action.offsets(remedied)[:, _SET_BY_SURFACE]
         elif stage == Stage.HELD and isinstance(action, Aim | Nudge):
             held = self._held(trials.pick)
             stance, known = invert(gaze) @ self.stances[held], self.lesson.wanted[held]
@@ -71,7 +77,7 @@ class Teacher:
         return np.column_stack([value, *measures, wanted]).astype(np.float32)
 
     def outcome_value(self, trials: Trials) -> Array:
-        value = self._grasp_value(trials.pick, trials.size("width"))
+        value = self._try_grasp(trials.pick, trials.size("width"))[0]
         if self.task.goal.support == "none":
             return value
         held = self._held(trials.pick)
@@ -82,7 +88,8 @@ class Teacher:
         hands = self.base_from_table @ table_from_tcp
         return self.owners[self._tree.query(hands[:, :3, 3] + hands[:, :3, 2] * self.hand.reach / 2)[1]]
 
-    def _grasp_value(self, table_from_tcp: Transform, widths: Array) -> Array:
+    def _try_grasp(self, table_from_tcp: Transform, widths: Array) -> tuple[Array, Transform]:
+        """The value of each, and the remedy of those that are nearly right: NaN for the others."""
         hands, held = self.base_from_table @ table_from_tcp, self._held(table_from_tcp)
         opening = opening_for(self.hand, widths)
         possible = self.lesson.wanted[held] & (ease(self.hand, hands, widths, 0.0) > 0)
@@ -91,13 +98,13 @@ class Teacher:
         possible[possible] = ~touches_approaching(
             self.hand.boxes(opening[possible]), hands[possible], self.points, 1
         )
-        value = np.zeros(len(hands))
+        value, remedy = np.zeros(len(hands)), np.full_like(hands, np.nan)
         for index in np.unique(held[possible]):
             rows, thing = possible & (held == index), self.lesson.things[index]
-            value[rows] = pinch(
-                self.hand, thing.shape, invert(thing.pose) @ hands[rows], opening[rows]
-            ).soundness
-        return value * np.where(self.lesson.buried[held], _BURIED_ODDS, 1.0)
+            result = pinch(self.hand, thing.shape, invert(thing.pose) @ hands[rows], opening[rows])
+            value[rows] = result.soundness
+            remedy[rows] = _only((result.slant < _REMEDIABLE) & (result.depth > 0.004), result.remedy)
+        return value * np.where(self.lesson.buried[held], _BURIED_ODDS, 1.0), remedy
 
     def _stance_value(self, held: Array, table_from_object: Transform, slack: float) -> Array:
         """Whether a thing that is put down by this estimate of its base lands gently and stays up."""

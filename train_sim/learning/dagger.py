@@ -15,12 +15,12 @@ from appliance.hse3s.actions import Choice
 from appliance.hse3s.schedule import Level
 from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import scene_in_base
-from train_sim.bank import glimpse
 from train_sim.expert.lesson import Lesson
 from train_sim.expert.teacher import Teacher
 from train_sim.learning.rollout import roll_out
 from train_sim.learning.student import Replay, Student
 from train_sim.tasks import Task
+from train_sim.variety import glimpse
 
 _TRIALS = 48
 _TREMOR = 0.25  # in a nudge's units: keeps a second pass from only ever seeing what is already right
@@ -73,4 +73,4 @@ def visit(
     teacher = Teacher(task, hand, lesson, scene.world_from_table)
     policy = _Supervised(students, replays, teacher, expert_share, rng)
     roll_out(task, hand, scene, policy, _TRIALS, rng)
-    return policy.score if len(lesson.grasps.widths) else None
+    return policy.score if len(lesson.grasps) else None

@@ -1,25 +1,22 @@
 """Rounds of DAgger on an endless stream of scenes. The cores take a scene, or a level, each."""
 
 from collections import deque
-from collections.abc import Iterator
 from concurrent.futures import Executor
-from itertools import islice
 
 import numpy as np
 from numpy.random import Generator
 
 from appliance.hand import Hand
 from appliance.hse3s.actions import Choice
-from appliance.kernels import CORES
-from train_sim.bank import lessons
-from train_sim.expert.lesson import Lesson
+from train_sim.expert.lesson import Lesson, study
 from train_sim.learning import dagger
 from train_sim.learning.student import BATCH, Replay, Student
 from train_sim.tasks import Task
+from train_sim.variety import varied_scene
 
 _VISITS_A_ROUND = 24
-_VISITS_A_LESSON = 3
-_LESSONS_AT_HAND = 200
+_LESSONS_A_ROUND = 6
+_LESSONS_AT_HAND = 100
 _REPLAY = 40_000
 _USES_A_GAZE = 4
 _USES_A_CHOICE = 2.5  # choices need less: only the last nudges decide the precision
@@ -35,15 +32,13 @@ class Imitation:
         self.task, self.hand, self.students, self.pool, self.rng = task, hand, students, pool, rng
         self.replays = {name: Replay(student.level, _REPLAY) for name, student in students.items()}
         self.used = dict.fromkeys(students, 0)
-        self.streams = [lessons(task, hand, each) for each in rng.spawn(CORES)]
         self.lessons: deque[Lesson] = deque(maxlen=_LESSONS_AT_HAND)
         self.rounds = 0
 
     def round(self, progress: float) -> dict[str, float]:
-        """New scenes, searches of old and new ones, then steps for each level. Returns points for the curves."""
+        """New scenes, searches of recent ones, then steps for each level. Returns the curves' points."""
         self.rounds += 1
-        for fresh in self.pool.map(self._settle, self.streams):
-            self.lessons.extend(fresh)
+        self.lessons.extend(self.pool.map(self._new_lesson, self.rng.spawn(_LESSONS_A_ROUND)))
 
         expert_share = max(0.0, 1 - progress / _CLONING)
         visits = self.pool.map(lambda rng: self._visit(expert_share, rng), self.rng.spawn(_VISITS_A_ROUND))
@@ -57,8 +52,8 @@ class Imitation:
         row = dict(sorted(loss for level in losses for loss in level.items()))
         return {"success/expert's score": float(np.mean(scores))} | row if scores else row
 
-    def _settle(self, stream: Iterator[Lesson]) -> list[Lesson]:
-        return list(islice(stream, -(-_VISITS_A_ROUND // (_VISITS_A_LESSON * len(self.streams)))))
+    def _new_lesson(self, rng: Generator) -> Lesson:
+        return study(self.task, self.hand, varied_scene(self.task, rng), rng)
 
     def _visit(self, expert_share: float, rng: Generator) -> float | None:
         lesson = self.lessons[rng.integers(len(self.lessons))]

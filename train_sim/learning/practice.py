@@ -20,11 +20,10 @@ from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import scene_in_base
 from appliance.placing import can_lift, clear_places
 from train_sim.attempt import attempt
-from train_sim.bank import glimpse, varied_scene
 from train_sim.learning.rollout import roll_out
 from train_sim.learning.student import Student
-from train_sim.shapes.families import make
 from train_sim.tasks import Task
+from train_sim.variety import glimpse, varied_scene
 
 _TRIALS = 40
 _ATTEMPTS_A_SCENE = 5
@@ -39,7 +38,7 @@ class Experience:
 
 def practise(task: Task, hand: Hand, students: dict[str, Student], rng: Generator) -> list[Experience]:
     """In a new scene: the policy's favourite, then others, the better the likelier."""
-    things = varied_scene(task, lambda kind: make(kind, rng), rng)
+    things = varied_scene(task, rng)
     scene = scene_in_base(glimpse(things, rng))
 
     def policy(stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
@@ -68,7 +67,7 @@ def practise(task: Task, hand: Hand, students: dict[str, Student], rng: Generato
 
 
 def fit_head(head: nn.Linear, features: Tensor, successes: Tensor) -> None:
-    """Logistic regression: on the head's own answer freely, and on its features as far as the data insists."""
+    """Logistic regression: freely on the head's own answer, and warily on its features."""
     with torch.no_grad():
         prior = head(features)[:, 0]
     middle, spread = features.mean(dim=0), features.std(correction=0) + 1e-6

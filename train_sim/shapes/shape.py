@@ -38,7 +38,7 @@ class Shape:
     @cached_property
     def surface(self) -> Surface:
         mesh = trimesh.Trimesh(self.vertices, self.faces, process=False)
-        count = int(np.clip(mesh.area / _AREA_PER_POINT, 1500, 12000))
+        count = int(np.clip(mesh.area / _AREA_PER_POINT, 1500, 9000))
         points, faces = trimesh.sample.sample_surface(mesh, count, seed=0)[:2]
         return Surface(np.array(points, np.float32), np.array(mesh.face_normals[faces], np.float32))
 

@@ -6,7 +6,7 @@ from appliance.geometry import angle_between, from_pose, invert, rigid, unit
 from appliance.hand import ROBOTIQ_2F85 as HAND
 from appliance.hse3s.actions import Aim, Shift, Spin
 from train_sim.attempt import attempt
-from train_sim.expert.grasps import Grasps, grasps_of
+from train_sim.expert.grasps import Grasps
 from train_sim.expert.lesson import study
 from train_sim.expert.pinch import pinch
 from train_sim.expert.soft_labels import pull, votes
@@ -19,7 +19,7 @@ DOWN = from_pose([0, 0, 0.04, np.pi, 0, 0])
 
 
 def studied(task, things, rng):
-    return study(load_task(task), HAND, things, lambda shape: grasps_of(HAND, shape, rng))
+    return study(load_task(task), HAND, things, rng)
 
 
 def test_a_pinch_measures_a_block(rng):
@@ -30,6 +30,7 @@ def test_a_pinch_measures_a_block(rng):
     assert result.offset[:2] == pytest.approx([0, -0.01], abs=1e-4)
     assert result.slant[:3] == pytest.approx([0, 0, 0.4], abs=0.01)
     assert result.soundness.round().tolist() == [1, 0, 0, 0]
+    assert (nudges @ result.remedy)[:3] == pytest.approx(np.array([np.eye(4)] * 3), abs=0.002)
 
 
 def test_the_experts_grasps_stand_a_mug_up_in_physics(fallen_mug, rng):
