@@ -1,14 +1,22 @@
 """`gazepick-export`."""
 
+import logging
+from enum import Enum
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from appliance import console
+from appliance.inference.settings import InferenceSettings
 from train_sim.cli import EXTRAS
 
 app = console.new_app("Turns a training run into what the appliance runs.")
+
+
+class Precision(str, Enum):
+    FP16 = "fp16"
+    FP32 = "fp32"
 
 
 @app.command()
@@ -21,6 +29,30 @@ def onnx(
 
     error = export_bundle(run, out)
     print(f"Wrote {out}. Its answers differ from torch's by at most {error:.1e}.")
+
+
+@app.command()
+def tensorrt(
+    bundles: Annotated[
+        list[Path] | None, typer.Argument(metavar="[DIR]...", help="Bundles. By default, those that ship.")
+    ] = None,
+    precision: Annotated[Precision, typer.Option(help="As in the cell's inference table.")] = Precision.FP16,
+    engine_directory: Annotated[Path | None, typer.Option(help="As in the cell's inference table.")] = None,
+) -> None:
+    """Build TensorRT engines for this machine's GPU, and check their answers."""
+    from appliance.hse3s.bundle import load_bundle, shipped_bundle, shipped_tasks
+    from appliance.inference.backend import largest_error
+    from appliance.inference.choose import open_backend
+
+    logging.basicConfig(level=logging.INFO, format="%(message)s")
+    directory = engine_directory or InferenceSettings().engine_directory
+    settings = InferenceSettings(backend="tensorrt", precision=precision.value, engine_directory=directory)
+    for bundle in list(map(load_bundle, bundles) if bundles else map(shipped_bundle, shipped_tasks())):
+        error = largest_error(open_backend(bundle, settings), bundle)
+        print(
+            f"The engines for {bundle.manifest.task} are in {directory}. "
+            f"Their answers differ from torch's by at most {error:.1e}."
+        )
 
 
 def main() -> None:

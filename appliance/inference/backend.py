@@ -6,25 +6,36 @@ import numpy as np
 
 from appliance.errors import InputError
 from appliance.geometry import Array
-from appliance.hse3s.bundle import Bundle
+from appliance.hse3s.bundle import Bundle, Reference
 
 TOLERANCE = 0.05  # in log-odds or an action's units, which is a fraction of a millimetre
 
 
+class BackendError(RuntimeError):
+    """A back end cannot do its work on this machine. The message is one line."""
+
+
 class Backend(Protocol):
     name: str
+    reason: str = "configured"  # why this one and no other
+    batch_sizes: tuple[int, ...] = ()  # where each size runs code of its own
 
     def run(self, level: str, maps: Array, state: Array) -> Array:
         """One row of answers for each trial."""
 
 
 def largest_error(backend: Backend, bundle: Bundle) -> float:
-    """Against the answers that torch gave when the bundle was made."""
-    errors = [
-        np.abs(backend.run(level, maps, state) - answers).max()
-        for level, (maps, state, answers) in bundle.references.items()
-    ]
+    """Against the answers that torch gave when the bundle was made, in every size of batch."""
+    errors = []
+    for level, reference in bundle.references.items():
+        for rows in backend.batch_sizes or (len(reference.maps),):
+            maps, state, answers = repeated(reference, rows)
+            errors.append(np.abs(backend.run(level, maps, state) - answers).max())
     return float(np.max(errors))
+
+
+def repeated(reference: Reference, rows: int) -> Reference:
+    return Reference(*(np.resize(part, (rows, *part.shape[1:])) for part in reference))
 
 
 def verified(backend: Backend, bundle: Bundle) -> Backend:

@@ -1,37 +1,46 @@
 """onnxruntime on the CPU."""
 
-import os
-
-os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import; Linux builds report by default
-
 import numpy as np
-import onnxruntime
 
 from appliance.geometry import Array
 from appliance.hse3s.bundle import Bundle
+from appliance.inference.backend import Backend
+from appliance.inference.runtime import onnxruntime
+from appliance.inference.settings import Precision
 from appliance.kernels import in_parallel
 
+_MOST_ROWS = 64  # at a time: the features of more would fall out of a core's cache
 
-class OnnxCpu:
-    """Each core takes a share of the batch. These networks are too small to split by layer."""
 
-    name = "onnxruntime-cpu"
+class OnnxCpu(Backend):
+    """Each core takes a share of the batch. These networks are too small to split by layer.
 
-    def __init__(self, bundle: Bundle) -> None:
+    With fp16 it rounds as a GPU would. That is slower, and serves to measure what fp16 costs in success.
+    """
+
+    def __init__(self, bundle: Bundle, precision: Precision = "fp32") -> None:
+        self.name, networks = "onnxruntime-cpu", bundle.networks
+        if precision == "fp16":
+            from appliance.inference.precision import with_half_rounding
+
+            self.name += "-fp16"
+            networks = {level: with_half_rounding(network) for level, network in networks.items()}
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # it would plan anew for every size of batch
         self._sessions = {
             level: onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
-            for level, network in bundle.networks.items()
+            for level, network in networks.items()
         }
         self._outputs = {level.name: level.outputs for level in bundle.manifest.schedule.levels}
 
     def run(self, level: str, maps: Array, state: Array) -> Array:
-        answers = np.empty((len(maps), self._outputs[level]), np.float32)
+        session, answers = self._sessions[level], np.empty((len(maps), self._outputs[level]), np.float32)
 
         def answer(share: slice) -> None:
-            (answers[share],) = self._sessions[level].run(None, {"maps": maps[share], "state": state[share]})
+            for start in range(share.start, share.stop, _MOST_ROWS):
+                rows = slice(start, min(start + _MOST_ROWS, share.stop))
+                (answers[rows],) = session.run(None, {"maps": maps[rows], "state": state[rows]})
 
         in_parallel(answer, len(maps), 6)
         return answers
