@@ -13,8 +13,8 @@ from appliance.hse3s.bundle import Bundle, bundle_for
 from appliance.hse3s.schedule import Level
 from appliance.hse3s.search import Policy, Search
 from appliance.hse3s.trials import Stage, Trials
-from appliance.inference.backend import verified
-from appliance.inference.onnx_cpu import OnnxCpu
+from appliance.inference.choose import open_backend
+from appliance.inference.settings import InferenceSettings
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
 from appliance.perception.rehearsal import rehearsal_cloud
@@ -41,6 +41,8 @@ class Planner:
         trials: int = TRIALS,
         threshold: float | None = None,
         drop_pose: Transform | None = None,
+        *,
+        inference: InferenceSettings | None = None,
     ) -> None:
         self.manifest = bundle.manifest
         self.robot, self.workspace, self.trials, self.drop_pose = robot, workspace, trials, drop_pose
@@ -48,11 +50,15 @@ class Planner:
         if threshold is not None:
             outcome = self.schedule.outcome.model_copy(update={"threshold": threshold})
             self.schedule = self.schedule.model_copy(update={"outcome": outcome})
-        self._backend = verified(OnnxCpu(bundle), bundle)
+        self._backend = open_backend(bundle, inference or InferenceSettings())
 
     @property
     def backend(self) -> str:
         return self._backend.name
+
+    @property
+    def backend_reason(self) -> str:
+        return self._backend.reason
 
     def warm_up(self) -> None:
         """Compiles the kernels, or loads them, so that the first decision is as quick as the rest."""
