@@ -84,7 +84,7 @@ class Deliberation:
         if self.place_region is None:
             return False
         region = self.scene.cells_in(self.place_region, -PLACE_INSET)
-        return np.count_nonzero(~region[self.scene.cells_under(self._object_tops())]) < _LEAST_OBJECT
+        return int(np.sum(~region[self.scene.cells_under(self._object_tops())])) < _LEAST_OBJECT
 
     def _can_reach(self, trials: Trials) -> Array:
         if self.arm is None:

@@ -12,7 +12,7 @@ _NEAR = 0.02
 def rasterise(
     triangles: Array, focal: float, cx: float, cy: float, width: int, height: int
 ) -> tuple[Array, Array]:
-    """Depth (0 for none), and the cosine between each ray and the surface. Triangles are in the camera's frame."""
+    """From triangles in the camera's frame: depth (0 for none), and each ray's cosine to the surface."""
     depth = np.zeros((height, width), np.float32)
     facing = np.zeros((height, width), np.float32)
     for index in range(len(triangles)):

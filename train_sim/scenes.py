@@ -7,7 +7,7 @@ import numpy as np
 from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
-from appliance.geometry import Array, rigid, turn_about_z
+from appliance.geometry import Array, Transform, rigid, turn_about_z
 from appliance.perception.table import WORKSPACE
 from train_sim.physics import World
 from train_sim.shapes.families import make, weigh
@@ -15,6 +15,7 @@ from train_sim.shapes.meshes import read_solids
 from train_sim.shapes.shape import Shape, Thing
 from train_sim.tasks import Stock, Task
 
+_NEVER_STACKED = ("coaster", "wall")
 _MARGIN = 0.03  # a thing is in the workspace when its centre is this far inside
 _HALF = WORKSPACE.size[:2] / 2 - _MARGIN
 _MIDDLE = WORKSPACE.centre[:2]
@@ -40,12 +41,22 @@ def draw(stock: Stock | None, shape_of: Callable[[str], Shape], rng: Generator) 
     ]
 
 
-def arrange(stood: Sequence[Shape], dropped: Sequence[Shape], rng: Generator) -> list[Thing]:
-    """Stands some shapes apart, and drops the others around one spot. Again, if any leaves the workspace."""
+def arrange(
+    stood: Sequence[Shape], dropped: Sequence[Shape], rng: Generator, supports: Sequence[str] = ()
+) -> list[Thing]:
+    """Stands some shapes apart, and drops the others around one spot. Again, if any leaves the workspace.
+
+    About half of what stands does so on an earlier thing of the kinds in `supports`, as after some cycles.
+    """
     while True:
         things: list[Thing] = []
         for shape in stood:
-            things.append(_stand(shape, things, rng))
+            free = [thing for thing in things if thing.shape.kind in supports and _is_topmost(thing, things)]
+            if free and shape.kind not in _NEVER_STACKED and rng.random() < 0.5:
+                under = free[rng.integers(len(free))]
+                things.append(Thing(shape, _upright((*rng.normal(under.centre[:2], 0.003), under.top), rng)))
+            else:
+                things.append(_stand(shape, things, rng))
         spot, spread = _MIDDLE + rng.uniform(-0.7, 0.7, 2) * _HALF, rng.uniform(0.03, 0.12)
         for shape in dropped:
             place = np.clip(rng.normal(spot, spread), _MIDDLE - 0.9 * _HALF, _MIDDLE + 0.9 * _HALF)
@@ -64,10 +75,20 @@ def _stand(shape: Shape, others: list[Thing], rng: Generator) -> Thing:
     """At the first spot that is clear; in a crowd, on top of the others."""
     for _ in range(20):
         place = _MIDDLE + rng.uniform(-0.88, 0.88, 2) * _HALF
-        thing = Thing(shape, rigid(position=(*place, 0.0)) @ turn_about_z(rng.uniform(0, 2 * np.pi)))
+        thing = Thing(shape, _upright((*place, 0.0), rng))
         if all(np.hypot(*(other.centre[:2] - place)) > other.shape.radius + shape.radius for other in others):
             return thing
     return _hover(shape, place, others, rng)
+
+
+def _upright(position: tuple[float, ...], rng: Generator) -> Transform:
+    return rigid(position=position) @ turn_about_z(rng.uniform(0, 2 * np.pi))
+
+
+def _is_topmost(thing: Thing, things: list[Thing]) -> bool:
+    return not any(
+        other.top > thing.top and np.hypot(*(other.centre - thing.centre)[:2]) < 0.03 for other in things
+    )
 
 
 def _hover(shape: Shape, place: Array, others: list[Thing], rng: Generator) -> Thing:

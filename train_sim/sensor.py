@@ -68,7 +68,8 @@ class Sensor:
         depth, facing = rasterise(np.concatenate(triangles), lens.fx, lens.cx, lens.cy, *self.size)
 
         def field(grain: float) -> Array:
-            return _smooth_noise(_LATTICE, *rng.integers(_PERIOD, size=2), grain * self.scale, *self.size)
+            top, left = rng.integers(_PERIOD, size=2)
+            return _smooth_noise(_LATTICE, top, left, grain * self.scale, *self.size)
 
         lost = (facing < self.grazing * (1 + 0.4 * field(10))) | (
             field(rng.uniform(10, 40)) > _quantile(self.holes)

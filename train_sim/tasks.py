@@ -41,7 +41,7 @@ class Task(Settings):
         )
 
     def judge(self, world: World, moved: int) -> Verdict:
-        """What became of a thing, once the hand has gone and all has settled. Without a support, it is held."""
+        """What became of a thing once the hand has gone, or, without a support, while it is held."""
         things, touching = world.things, world.touching(moved)
         thing = things[moved]
         if self.goal.support == "none":

@@ -22,11 +22,9 @@ def varied_scene(task: Task, rng: Generator) -> list[Thing]:
         shapes = shapes[: rng.integers(0, len(shapes) + 1)]
         shapes += [shape_of(str(kind)) for kind in rng.choice(task.strangers, rng.integers(1, 4))]
     standing_share = rng.choice([0.0, 0.0, 0.0, 0.4, 1.0])
-    stands = [shape.kind == "wall" or rng.random() < standing_share for shape in shapes]
-    stood = draw(task.supports, shape_of, rng) + [
-        shape for shape, up in zip(shapes, stands, strict=True) if up
-    ]
-    return arrange(stood, [shape for shape, up in zip(shapes, stands, strict=True) if not up], rng)
+    stood = [shape for shape in shapes if shape.kind == "wall" or rng.random() < standing_share]
+    dropped = [shape for shape in shapes if shape not in stood]
+    return arrange(draw(task.supports, shape_of, rng) + stood, dropped, rng, task.support_kinds)
 
 
 def glimpse(things: list[Thing], rng: Generator) -> Points:

@@ -54,10 +54,8 @@ class Search:
             return trials
         trials = self._best(Stage.SPOT, trials, self._share(self.schedule.spot[0]), repeat=True)
         places, odds = self._supports(trials, allowed)
-        trials, odds = (
-            self.keep(trials, odds.any(axis=1), "no support"),
-            odds[odds.any(axis=1)].cumsum(axis=1),
-        )
+        supported = odds.sum(axis=1) > 0
+        trials, odds = self.keep(trials, supported, "no support"), odds[supported].cumsum(axis=1)
         if not len(trials):
             return trials
         origins = places[np.argmax(odds > self.rng.random((len(odds), 1)) * odds[:, -1:], axis=1)]

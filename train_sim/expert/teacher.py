@@ -48,7 +48,7 @@ class Teacher:
             value, remedy = self._try_grasp(moved.gaze, moved.size("width"))
             exact = np.isfinite(remedy).all(axis=(1, 2)) & np.isfinite(wanted[:, 0])
             remedied = invert(trials.gaze[exact]) @ moved.gaze[exact] @ remedy[exact]
-            wanted[np.ix_(exact, _SET_BY_SURFACE)] = action.offsets(remedied)[:, _SET_BY_SURFACE]
+            wanted[np.ix_(np.flatnonzero(exact), _SET_BY_SURFACE)] = action.offsets(remedied)[:, _SET_BY_SURFACE]
         elif stage == Stage.HELD and isinstance(action, Aim | Nudge):
             held = self._held(trials.pick)
             stance, known = invert(gaze) @ self.stances[held], self.lesson.wanted[held]

@@ -69,7 +69,7 @@ class Run:
             raise InputError(f"{path}: not a checkpoint: {describe(error)}") from error
         if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
             raise InputError(f"{path}: not a checkpoint of format {FORMAT}")
-        return cls(**content | {"task": Task(**content["task"]), "hand": Hand(**content["hand"])})
+        return cls(Task(**content.pop("task")), Hand(**content.pop("hand")), **content)
 
 
 def _plot(curves: list[dict[str, float]]) -> Figure:
