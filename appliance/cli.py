@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from appliance import console
+from appliance import console, record_commands
 from appliance.errors import InputError
 from appliance.hse3s import MOST_TRIALS
 
@@ -24,6 +24,7 @@ SeedOption = Annotated[int, typer.Option(min=0)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON lines, and nothing else.")]
 
 app = console.new_app("Picks up objects that it has never seen, and puts them down properly.")
+app.add_typer(record_commands.commands)
 
 
 class Frame(str, Enum):
@@ -61,7 +62,10 @@ def plan(
     cell = read_toml(config, CellConfig) if config else CellConfig()
     if frame is Frame.CAMERA and (pick_region or place_region):
         raise InputError("regions are in the base frame: pass --frame base")
-    regions = {"pick_region": cell.region(pick_region), "place_region": cell.region(place_region)}
+    regions: dict[str, Any] = {
+        "pick_region": cell.region(pick_region),
+        "place_region": cell.region(place_region),
+    }
     pictures = _pictures(plot, files)
     planner = planner_for(task, cell, bundle, trials, with_arm=frame is Frame.BASE)
     planner.warm_up()
@@ -74,7 +78,7 @@ def plan(
             failed = True
             print(f"error: {error}", file=sys.stderr)
             if as_json:
-                nothing = {"pick": None, "place": None, "timings_ms": {}}
+                nothing: dict[str, Any] = {"pick": None, "place": None, "timings_ms": {}}
                 print(
                     json.dumps({"file": str(file), "status": "error", "reason": str(error)} | nothing),
                     flush=True,
@@ -90,7 +94,7 @@ def plan(
 
 
 @app.command()
-def serve(config: Annotated[Path, typer.Option(help="The cell.toml.")]) -> None:
+def serve(config: record_commands.ConfigOption) -> None:
     """Take orders over REST, and drive the arm."""
     from appliance.config import CellConfig
     from appliance.service.serve import serve

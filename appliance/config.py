@@ -1,17 +1,19 @@
 """cell.toml: all that differs from one cell to the next. Read it with `settings.read_toml`."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
 
 import platformdirs
-from pydantic import Field, model_validator
+from pydantic import Field, HttpUrl, model_validator
 
-from appliance.devices.settings import ArmSettings, CameraSettings, GripperSettings, Speeds
+from appliance.devices.settings import ArmSettings, CameraSettings, GripperSettings, PanelSettings, Speeds
 from appliance.errors import InputError
 from appliance.hse3s import MOST_TRIALS, TRIALS
 from appliance.motion.settings import RobotSettings
 from appliance.perception.table import WORKSPACE
 from appliance.settings import Box, Pose, Probability, Settings
+
+Origin = Annotated[str, Field(pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]+)?$")]
 
 
 class SearchSettings(Settings):
@@ -24,6 +26,11 @@ class ServiceSettings(Settings):
     host: str = "127.0.0.1"
     port: int = Field(default=8080, gt=0, lt=65536)
     state_directory: Path = Field(default_factory=lambda: platformdirs.user_state_path("gazepick"))
+    quota_mb: float = Field(default=2000, ge=1)  # of the records: the oldest depth views give way
+    webhook: HttpUrl | None = Field(default=None, repr=False)  # told of help requests
+    embedded_by: tuple[
+        Origin, ...
+    ] = ()  # the sites that may show the page in a frame, such as the line's HMI
 
 
 class CellConfig(Settings):
@@ -40,6 +47,7 @@ class CellConfig(Settings):
     arm: ArmSettings = ArmSettings()
     gripper: GripperSettings = GripperSettings()
     camera: CameraSettings = CameraSettings()
+    panel: PanelSettings = PanelSettings()
     speeds: Speeds = Speeds()
     service: ServiceSettings = Field(default_factory=ServiceSettings)
 

@@ -42,6 +42,9 @@ class Cause(str, Enum):
     CAMERA_MISSING = "camera_missing", "Plug the camera into a USB 3 port, and check the [camera] table."
     CAMERA_FROZEN = "camera_frozen", "Check the camera's cable, or unplug it and plug it in again."
 
+    GUARD_OPEN = "guard_open", "Close the guard. If it is closed, check its switch and the wire."
+    PANEL_UNREACHABLE = "panel_unreachable", "Check the [panel] table, and access to the lines that it names."
+
 
 class Fault(Exception):
     def __init__(self, cause: Cause, detail: str = "") -> None:

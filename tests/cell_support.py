@@ -10,7 +10,7 @@ import trimesh
 
 from appliance.geometry import from_pose, invert, rigid
 from appliance.hand import ROBOTIQ_2F85
-from appliance.hse3s.schedule import Goal
+from appliance.hse3s.bundle import shipped_bundle
 from appliance.load import Load
 from appliance.motion.router import Router
 from appliance.perception.scene import scene_in_base
@@ -51,10 +51,9 @@ class BoxPlanner:
     """Knows where `box()` stands, and routes it to PLACE_SPOT through the cloud that the cycle saw."""
 
     backend = "none"
-    manifest = SimpleNamespace(goal=Goal(support="table"))
 
     def __init__(self, config):
-        self._config = config
+        self._config, self.manifest = config, shipped_bundle("mugs").manifest  # it places on the table
         self.reason = None  # set it, and there is no plan
         self.asked = []
 

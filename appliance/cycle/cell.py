@@ -1,199 +1,221 @@
-"""The cell at work: it takes orders, runs one cycle at a time, and keeps an eye on the devices."""
+"""The cell at work: it takes orders, runs one cycle at a time, and calls a person when it must."""
 
-import logging
+import gc
 import threading
 from collections.abc import Iterable, Iterator, Mapping
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
-from typing import Any
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
 
 from appliance.config import CellConfig
-from appliance.cycle.ledger import Ledger
+from appliance.cycle.help import Call, HelpRequest
 from appliance.cycle.machine import Machine, Phase
+from appliance.cycle.monitors import Monitors, as_fault
 from appliance.cycle.mover import Mover
-from appliance.cycle.orders import Conflict, Order, Report, Unknown
+from appliance.cycle.news import News
+from appliance.cycle.orders import Conflict, Order, Refusal, RefusalReason, Report, Unknown
+from appliance.cycle.recording import fingerprint
+from appliance.cycle.scribe import Recorder, Scribe
 from appliance.cycle.sequence import Cycle
-from appliance.cycle.status import DeviceStatus, Status, Trouble
-from appliance.devices.device import Device
+from appliance.cycle.status import Status
+from appliance.devices.button import Gesture
 from appliance.devices.robot import Robot
-from appliance.errors import describe
 from appliance.faults import Cause, Fault
+from appliance.plan import Reason
 from appliance.planner import Planner
-
-_CHECK_PERIOD_S = 0.5
-_log = logging.getLogger(__name__)
 
 
 class Cell:
-    """Any thread may call it. No call waits for a device."""
+    """Any thread may call it. No call waits for a device, and `status` and `stop` not even for the disk."""
 
     def __init__(self, config: CellConfig, planners: Mapping[str, Planner]) -> None:
-        self._config, self._planners = config, planners
-        self._robot = Robot.of(config)
-        self._mover = Mover(config, self._robot)
-        self._ledger = Ledger(config.service.state_directory / "cycles.sqlite")
-        self._machine = Machine(self._ledger.fault(), self._ledger.count())
-        self._lock = threading.Lock()
-        self._closing = threading.Event()
+        self.config, self._planners = config, planners
+        self.robot = Robot.of(config)
+        self.news = News()
+        self.closing = threading.Event()
+        self._mover = Mover(config, self.robot)
+        self._scribe = Scribe(config, self._halt)
+        self.records = self._scribe.records
+        self._machine = Machine(self.records.fault(), self.records.count(), self.records.help())
+        self._lock = threading.Lock()  # guards the machine, and is never held across I/O
+        self._admission = threading.Lock()  # one order at a time is looked up and written down
         self._latest: tuple[Order, Future[Report]] | None = None
+        self._help_at_press: HelpRequest | None = None
         self._planner_fault: Fault | None = Fault(Cause.STARTING)
         self._worker = ThreadPoolExecutor(1, "cycle")
         self._worker.submit(self._warm_up)
-        self._monitors = [
-            threading.Thread(target=self._monitor, args=(name, device), name=name, daemon=True)
-            for name, device in self._robot.devices.items()
-        ]
-        for monitor in self._monitors:
-            monitor.start()
+        self._monitors = Monitors(self.robot, lambda: self._machine.lamp, self._on_gesture)
 
     def submit(self, order: Order) -> Future[Report]:
         """Starts a cycle, or finds the one with this request_id. Raises a Refusal if it can do neither."""
-        with self._observed() as machine:
+        with self._admission:
             if known := self._find(order.request_id):
                 if known[0].model_dump() != order.model_dump():
                     raise Conflict("request_id_reused", "this request_id was used for another order")
                 return known[1]
             _check_known("task", order.task, self._planners)
-            _check_known("region", order.pick_region, self._config.regions)
-            _check_known("region", order.place_region, self._config.regions)
-            machine.check_start()
-            self._ledger.begin(order)  # on the disk before anything moves
-            machine.start(order.request_id)
-            self._latest = order, self._worker.submit(self._run, order)
+            _check_known("region", order.pick_region, self.config.regions)
+            _check_known("region", order.place_region, self.config.regions)
+            with self._observed() as machine:
+                machine.start(order.request_id)
+            try:
+                number = self._scribe.begin(order)
+            except Fault as fault:
+                with self._lock:
+                    machine.abandon(fault)
+                raise
+            self._latest = order, Future()
+            self._worker.submit(self._run, number, *self._latest)
             return self._latest[1]
 
     def report(self, request_id: str) -> Report | None:
-        with self._lock:
-            known = self._find(request_id)
-        if known is None:
+        if (known := self._find(request_id)) is None:
             return None
         order, ending = known
         return ending.result() if ending.done() else Report.begun(order)
 
     def status(self) -> Status:
+        backend = ", ".join(sorted({planner.backend for planner in self._planners.values()}))
         with self._observed() as machine:
-            return Status(
-                state=machine.state,
-                fault=Trouble.of(machine.trouble),
-                request_id=machine.request_id,
-                phase=machine.phase,
-                last_request_id=machine.last_request_id,
-                cycles=machine.cycles,
-                devices={
-                    name: DeviceStatus(
-                        ready=name not in machine.unwell, fault=Trouble.of(machine.unwell.get(name))
-                    )
-                    for name in self._robot.devices
-                },
-                backend=", ".join(sorted({planner.backend for planner in self._planners.values()})),
-                tasks=sorted(self._planners),
-            )
+            return Status.of(machine, self.robot, backend, sorted(self._planners))
 
     def stop(self) -> None:
-        with self._observed() as machine:
-            machine.stop(Fault(Cause.STOP_REQUESTED))
-            if not machine.request_id:  # a cycle must not wait for the disk to learn of it
-                self._remember()
+        self._halt(Fault(Cause.STOP_REQUESTED))
+        with self._lock:
+            self._remember()
 
     def reset(self) -> None:
         """Moves nothing."""
-        with self._observed() as machine:
+        with self._changing() as machine:
             machine.reset()
-            self._remember()
+
+    def call_person(self, note: str) -> None:
+        with self._changing():
+            self._open_help(HelpRequest(reason=Call.PERSON_CALLED, note=note))
+
+    def press(self) -> HelpRequest | None:
+        """The button went down. Answers with the request that was open before, which a hold may end."""
+        with self._changing() as machine:
+            before = machine.help
+            self._open_help(HelpRequest(reason=Call.BUTTON_PRESSED))
+            if before and not before.attended:
+                self.news.tell("help_attended", machine.attend())
+            return before
+
+    def resolve(self, help_id: str | None = None) -> None:
+        """The person is done. Moves nothing."""
+        with self._changing() as machine:
+            self.news.tell("help_resolved", machine.resolve(help_id))
 
     def close(self) -> None:
         """Stops a cycle where it is, keeping the grip, and lets go of the devices."""
         with self._lock:
-            self._closing.set()
+            self.closing.set()
             self._machine.stop(Fault(Cause.INTERRUPTED))  # remembered only if it ends a cycle
-        self._worker.shutdown()
-        for monitor in self._monitors:
-            monitor.join()
+        with self._admission:
+            self._worker.shutdown()
+        self._monitors.close()
+        self._scribe.close()
 
     @contextmanager
     def _observed(self) -> Iterator[Machine]:
         with self._lock:
-            devices = {name: device.fault for name, device in self._robot.devices.items()}
-            self._machine.observe(devices | {"planner": self._planner_fault})
+            self._machine.observe(self.robot.faults | {"planner": self._planner_fault})
             yield self._machine
 
+    @contextmanager
+    def _changing(self) -> Iterator[Machine]:
+        """The change is on the disk at the end."""
+        with self._observed() as machine:
+            if self.closing.is_set():
+                raise Fault(Cause.INTERRUPTED)
+            yield machine
+            written = self._remember()
+        wait(written)
+
+    def _remember(self, report: Report | None = None) -> list[Future[None]]:
+        """Under the lock, so that states reach the disk in the order in which they came about."""
+        if self.closing.is_set() and report is None:
+            return []
+        return [self._scribe.keep(self._machine.fault, self._machine.help, report)]
+
+    def _halt(self, fault: Fault) -> None:
+        with self._lock:
+            self._machine.stop(fault)
+
+    def _open_help(self, request: HelpRequest) -> None:
+        if self._machine.call(request):
+            self.news.tell("help_opened", request)
+
+    def _on_gesture(self, gesture: Gesture) -> None:
+        """The hold that opened a request does not end it: somebody may be leaning on the button."""
+        with suppress(Refusal, Fault):
+            if gesture is Gesture.PRESS:
+                self._help_at_press = self.press()
+            elif self._help_at_press:
+                self.resolve(self._help_at_press.id)
+
     def _find(self, request_id: str) -> tuple[Order, Future[Report]] | None:
-        if self._latest and self._latest[0].request_id == request_id:
-            return self._latest
-        if (known := self._ledger.find(request_id)) is None:
+        if (latest := self._latest) and latest[0].request_id == request_id:
+            return latest
+        if (record := self.records.find(request_id)) is None:
             return None
         ended: Future[Report] = Future()
-        ended.set_result(known[1])
-        return known[0], ended
+        ended.set_result(record.report)
+        return record.order, ended
 
-    def _run(self, order: Order) -> Report:
+    def _run(self, number: int, order: Order, ending: Future[Report]) -> None:
         report, fault = Report.begun(order), None
         try:
-            planner = self._planners[order.task]
-            Cycle(
-                self._config, self._robot, self._mover, planner, order, report, self._watch, self._enter
-            ).run()
+            self._cycle(number, order, report).run()
         except Exception as error:
-            fault = _as_fault(error)
-            self._robot.arm.close()
+            fault = as_fault(error)
+            self.robot.arm.close()
             report.status, report.reason = "failed", fault.cause
         with self._lock:
-            self._machine.end(fault)
-            self._remember(report)
-        _log.info("cycle %s", report.model_dump_json(include={"request_id", "task", "status", "reason"}))
-        return report
+            self._machine.blame(fault)
+            if report.status == "needs_help" and isinstance(report.reason, Reason) and not order.dry_run:
+                self._open_help(HelpRequest(reason=report.reason, request_id=order.request_id))
+            written = self._remember(report)
+        wait(written)
+        with self._lock:
+            self._machine.end()
+            self.news.tell("cycle_ended", report)
+            ending.set_result(report)
 
-    def _watch(self) -> None:
+    def _cycle(self, number: int, order: Order, report: Report) -> Cycle:
+        planner = self._planners[order.task]
+        report.bundle = fingerprint(planner.manifest)
+        self.news.tell("cycle_started", report.model_copy(deep=True))
+        recorder = Recorder(
+            self._scribe, number, lambda: self.news.tell("cycle_planned", report.model_copy(deep=True))
+        )
+        return Cycle(self.config, self.robot, self._mover, planner, order, report, recorder, self)
+
+    def watch(self) -> None:
         with self._observed() as machine:
             if machine.fault:
                 raise machine.fault
 
-    def _enter(self, phase: Phase) -> None:
+    def enter(self, phase: Phase) -> None:
         with self._lock:
             self._machine.phase = phase
 
-    def _remember(self, report: Report | None = None) -> None:
-        """The fault first: a report that is missing counts as one after a restart, but not the reverse."""
-        try:
-            self._ledger.keep_fault(self._machine.fault)
-            if report:
-                self._ledger.finish(report)
-        except Fault as fault:
-            self._machine.stop(fault)
+    @property
+    def help(self) -> HelpRequest | None:
+        return self._machine.help
 
     def _warm_up(self) -> None:
         try:
             for planner in self._planners.values():
                 planner.warm_up()
+            gc.freeze()  # or each full collection walks all that the libraries have loaded, and delays a stop
             self._planner_fault = None
         except Exception as error:
-            self._planner_fault = _as_fault(error)
-
-    def _monitor(self, name: str, device: Device[Any]) -> None:
-        logged = ""
-        while not self._closing.is_set():
-            try:
-                news = str(device.check() or "ready")
-            except Exception as error:
-                device.fault = _as_fault(error)
-                device.close()
-                news = str(device.fault)
-            if news != logged:
-                _log.info("%s: %s", name, logged := news)
-            self._closing.wait(_CHECK_PERIOD_S)
-        self._worker.shutdown()  # a cycle needs its devices until it has stopped
-        device.close()
+            self._planner_fault = as_fault(error)
 
 
 def _check_known(kind: str, name: str | None, choices: Iterable[str]) -> None:
     if name is not None and name not in choices:
         listed = ", ".join(sorted(choices)) or "none"
-        raise Unknown(f"unknown_{kind}", f"unknown {kind} {name!r}: this cell has {listed}")
-
-
-def _as_fault(error: Exception) -> Fault:
-    if isinstance(error, Fault):
-        _log.warning("fault: %s", error)
-        return error
-    _log.error("internal error", exc_info=error)
-    return Fault(Cause.INTERNAL_ERROR, describe(error))
+        reason: RefusalReason = "unknown_task" if kind == "task" else "unknown_region"
+        raise Unknown(reason, f"unknown {kind} {name!r}: this cell has {listed}")

@@ -1,73 +1,99 @@
-"""What must outlive the process: every order with its report, and the fault that awaits a reset."""
+"""Writes what must outlive the process: orders, reports, recordings, the fault and the help request."""
 
+import fcntl
 import sqlite3
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
-from typing import Any
 
+from appliance.cycle.help import HelpRequest
 from appliance.cycle.orders import Order, Report
+from appliance.cycle.recording import Piece
+from appliance.cycle.records import FILE, SCHEMA, PieceKind, Records, connect
 from appliance.errors import InputError, describe
 from appliance.faults import Cause, Fault
 
-_SCHEMA = """
-PRAGMA journal_mode = WAL;
-PRAGMA synchronous = FULL;
-CREATE TABLE IF NOT EXISTS cycles (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    request_id TEXT NOT NULL UNIQUE,
-    started TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
-    request TEXT NOT NULL,
-    report TEXT NOT NULL
-);
-CREATE TABLE IF NOT EXISTS fault (id INTEGER PRIMARY KEY CHECK (id = 1), cause TEXT, detail TEXT);
+_DURABLE = "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA journal_size_limit = 8000000;"
+_BYTES_USED = """
+SELECT (page_count - freelist_count) * page_size
+FROM pragma_page_count, pragma_freelist_count, pragma_page_size
 """
 
 
-class Ledger:
-    """For one thread at a time. Each write is on the disk when it returns."""
-
-    def __init__(self, path: Path) -> None:
+@contextmanager
+def claimed(directory: Path) -> Iterator[None]:
+    """For this process alone. The kernel ends the claim with the process, however that ends."""
+    try:
+        directory.mkdir(mode=0o700, parents=True, exist_ok=True)
+        lock = (directory / "lock").open("a")
+    except OSError as error:
+        raise InputError(f"{directory}: {describe(error)}") from error
+    with lock:
         try:
-            path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-            self._database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
-            self._database.executescript(_SCHEMA)
-            self._fail_what_was_interrupted()
-        except (OSError, sqlite3.Error, Fault) as error:
-            raise InputError(f"{path}: {describe(error)}") from error
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            raise InputError(f"{directory}: another gazepick is using this state directory") from None
+        yield
 
-    def begin(self, order: Order) -> None:
+
+class Ledger:
+    """For one thread at a time. Each write is whole or absent, and on the disk when it returns."""
+
+    def __init__(self, directory: Path, quota_bytes: int) -> None:
+        self._quota, path = quota_bytes, directory / FILE
+        with ExitStack() as opened:
+            opened.enter_context(claimed(directory))
+            self._database = opened.enter_context(closing(connect(path)))
+            try:
+                self._database.executescript(_DURABLE + SCHEMA)
+                self.records = opened.enter_context(closing(Records(path)))
+                self._fail_what_was_interrupted()
+            except (sqlite3.Error, Fault) as error:
+                raise InputError(f"{path}: {describe(error)}") from error
+            self.close = opened.pop_all().close
+
+    def begin(self, order: Order) -> int:
+        """The cycle's number."""
         row = order.request_id, order.model_dump_json(), Report.begun(order).model_dump_json()
-        self._run("INSERT INTO cycles (request_id, request, report) VALUES (?, ?, ?)", *row)
+        with self._transaction() as database:
+            statement = "INSERT INTO cycles (request_id, request, report) VALUES (?, ?, ?)"
+            return database.execute(statement, row).lastrowid or 0
 
-    def finish(self, report: Report) -> None:
-        self._run(
-            "UPDATE cycles SET report = ? WHERE request_id = ?", report.model_dump_json(), report.request_id
-        )
+    def attach(self, number: int, kind: PieceKind, piece: Piece) -> None:
+        with self._transaction() as database:
+            self._make_room(len(piece.body), number)
+            database.execute("INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?)", (number, kind, *piece))
 
-    def find(self, request_id: str) -> tuple[Order, Report] | None:
-        row = self._run("SELECT request, report FROM cycles WHERE request_id = ?", request_id)
-        return (Order.model_validate_json(row[0]), Report.model_validate_json(row[1])) if row else None
+    def keep(self, fault: Fault | None, help: HelpRequest | None, report: Report | None = None) -> None:
+        """What awaits a person, together with the report of the cycle that led to it."""
+        with self._transaction() as database:
+            database.execute("DELETE FROM fault")
+            database.execute("DELETE FROM help")
+            if fault:
+                database.execute("INSERT INTO fault VALUES (1, ?, ?)", (fault.cause.value, fault.detail))
+            if help:
+                database.execute("INSERT INTO help VALUES (1, ?)", (help.model_dump_json(),))
+            if report:
+                row = report.model_dump_json(), report.request_id
+                database.execute("UPDATE cycles SET report = ? WHERE request_id = ?", row)
 
-    def count(self) -> int:
-        return self._run("SELECT coalesce(max(number), 0) FROM cycles")[0]
-
-    def fault(self) -> Fault | None:
-        row = self._run("SELECT cause, detail FROM fault")
-        return Fault(Cause(row[0]), row[1]) if row else None
-
-    def keep_fault(self, fault: Fault | None) -> None:
-        if fault:
-            self._run("REPLACE INTO fault VALUES (1, ?, ?)", fault.cause.value, fault.detail)
-        else:
-            self._run("DELETE FROM fault")
+    def _make_room(self, size: int, current: int) -> None:
+        """Only pieces go, the oldest cycle's first. A forgotten request_id could move the arm again."""
+        oldest = "DELETE FROM pieces WHERE cycle = (SELECT min(cycle) FROM pieces) AND cycle < ?"
+        while self._database.execute(_BYTES_USED).fetchone()[0] + size > self._quota:
+            if not self._database.execute(oldest, (current,)).rowcount:
+                return
 
     def _fail_what_was_interrupted(self) -> None:
-        last = self._run("SELECT report FROM cycles ORDER BY number DESC LIMIT 1")
-        if last and (report := Report.model_validate_json(last[0])).status == "running":
-            self.keep_fault(Fault(Cause.INTERRUPTED))
-            self.finish(report.model_copy(update={"status": "failed", "reason": Cause.INTERRUPTED}))
+        for record in self.records.latest(1):
+            if record.report.status == "running":
+                failed = record.report.model_copy(update={"status": "failed", "reason": Cause.INTERRUPTED})
+                self.keep(Fault(Cause.INTERRUPTED), self.records.help(), failed)
 
-    def _run(self, statement: str, *values: object) -> Any:
+    @contextmanager
+    def _transaction(self) -> Iterator[sqlite3.Connection]:
         try:
-            return self._database.execute(statement, values).fetchone()
+            with self._database:
+                yield self._database
         except sqlite3.Error as error:
             raise Fault(Cause.STORAGE_FAILED, describe(error)) from error

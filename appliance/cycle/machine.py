@@ -1,13 +1,15 @@
 """The state of the cell. Events go in, a state comes out, and there is no I/O.
 
-Only `start` can lead to motion, and only `reset` leaves a fault.
+Only `start` can lead to motion, only `reset` leaves a fault, and only `resolve` ends a help request.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from enum import Enum
 
+from appliance.cycle.help import HelpRequest
 from appliance.cycle.orders import Conflict, NotReady
+from appliance.devices.panel import Lamp
 from appliance.faults import Fault
 
 
@@ -15,6 +17,7 @@ class State(str, Enum):
     NOT_READY = "not_ready"  # it ends by itself, once every device is well
     READY = "ready"
     RUNNING = "running"
+    NEEDS_HELP = "needs_help"  # it ends when the person is done
     FAULT = "fault"  # it ends when the operator says so
 
 
@@ -31,6 +34,7 @@ class Phase(str, Enum):
 class Machine:
     fault: Fault | None = None  # a cycle must stop as soon as there is one
     cycles: int = 0
+    help: HelpRequest | None = None  # a cycle must end at its next safe point
     request_id: str | None = None
     phase: Phase | None = None
     last_request_id: str | None = None
@@ -42,7 +46,15 @@ class Machine:
             return State.FAULT
         if self.request_id:
             return State.RUNNING
+        if self.help:
+            return State.NEEDS_HELP
         return State.NOT_READY if self.unwell else State.READY
+
+    @property
+    def lamp(self) -> Lamp:
+        if (request := self.help) is None:
+            return Lamp.OFF
+        return Lamp.STEADY if request.attended else Lamp.BLINKING
 
     @property
     def trouble(self) -> Fault | None:
@@ -55,29 +67,60 @@ class Machine:
         if self.request_id:
             self.fault = self.trouble
 
-    def check_start(self) -> None:
+    def start(self, request_id: str) -> None:
         if self.fault:
             raise Conflict("fault", self.fault.advice)
         if self.request_id:
             raise Conflict("busy", f"cycle {self.request_id} is running")
+        if self.help:
+            raise Conflict("needs_help", f"{self.help.problem} The cell waits for a person.")
         if trouble := self.trouble:
             raise NotReady("not_ready", trouble.advice)
-
-    def start(self, request_id: str) -> None:
-        self.check_start()
         self.request_id, self.phase = request_id, Phase.LOOK
         self.cycles += 1
+
+    def abandon(self, fault: Fault) -> None:
+        """Takes back a start that could not be written down."""
+        self.stop(fault)
+        self.request_id, self.phase = None, None
+        self.cycles -= 1
 
     def stop(self, fault: Fault) -> None:
         """The first cause stands: the others tend to follow from it."""
         self.fault = self.fault or fault
 
-    def end(self, fault: Fault | None) -> None:
+    def blame(self, fault: Fault | None) -> None:
         """The cycle knows best what ended it."""
         self.fault = fault or self.fault
+
+    def end(self) -> None:
         self.last_request_id, self.request_id, self.phase = self.request_id, None, None
 
     def reset(self) -> None:
+        self._check_at_rest()
+        self.fault = None
+
+    def call(self, request: HelpRequest) -> bool:
+        """Whether that opened it. One that is open already stands."""
+        self.help = self.help or request
+        return self.help is request
+
+    def attend(self) -> HelpRequest:
+        self.help = self._open_request(None).model_copy(update={"attended": True})
+        return self.help
+
+    def resolve(self, help_id: str | None) -> HelpRequest:
+        """Not during a cycle, which would then go on past its safe point: that would be resuming a motion."""
+        request = self._open_request(help_id)
+        self._check_at_rest()
+        self.help = None
+        return request
+
+    def _open_request(self, help_id: str | None) -> HelpRequest:
+        if self.help is None or help_id not in (None, self.help.id):
+            raise Conflict("no_help_request", "no such help request is open")
+        return self.help
+
+    def _check_at_rest(self) -> None:
         if self.request_id:
             raise Conflict("busy", f"cycle {self.request_id} has not ended yet")
-        self.fault = None

@@ -6,15 +6,16 @@ from itertools import pairwise
 import numpy as np
 
 from appliance.config import CellConfig
+from appliance.cycle.recording import Look
 from appliance.devices.device import Watch
 from appliance.devices.robot import Robot
 from appliance.faults import Cause, Fault
-from appliance.geometry import Points, invert
+from appliance.geometry import invert
 from appliance.motion.kinematics import Joints, forward
 from appliance.motion.paths import effort
 from appliance.motion.route import Move
 from appliance.motion.router import Router
-from appliance.motion.views import view_joints, without_robot
+from appliance.motion.views import view_joints
 from appliance.perception.depth import View
 
 _MOST_KINEMATIC_ERROR = 0.02  # a UR is within 3 mm of its nominal kinematics; another model is not
@@ -61,8 +62,8 @@ class Mover:
     def go_home(self, watch: Watch) -> None:
         self._go_blind(np.array(self._settings.home), watch)
 
-    def look(self, watch: Watch) -> Iterator[Points]:
-        """A cloud in the base frame from each view, the nearer first. It moves only when asked for one."""
+    def look(self, watch: Watch) -> Iterator[Look]:
+        """From each view, the nearer first. It moves only when asked for one."""
         here = self._robot.arm.state().joints
         for joints in sorted(self._views, key=lambda view: effort(here, view)):
             self._go_blind(joints, watch)
@@ -75,7 +76,7 @@ class Mover:
                 raise Fault(Cause.ARM_DISPLACED, "it moved while the camera looked")
             base_from_flange = after.base_from_tcp @ invert(self._flange_from_tcp)
             view = View(image, base_from_flange @ self._settings.flange_from_camera)
-            yield without_robot(view.points(), self._settings, self._robot.hand, after.joints)
+            yield Look(view, after.joints)
 
     def _go_blind(self, goal: Joints, watch: Watch) -> None:
         state = self._robot.arm.state()

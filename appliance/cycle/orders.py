@@ -6,10 +6,27 @@ from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from appliance.cycle.help import Call
 from appliance.faults import Cause
 from appliance.plan import PickReport, PlaceReport, Reason
 
 Name = Annotated[str, Field(min_length=1, max_length=128, pattern=r"^[^\x00-\x1f]+$")]
+RefusalReason = Literal[
+    "no_token",
+    "operator_only",
+    "unknown_request_id",
+    "no_recording",
+    "busy",
+    "fault",
+    "needs_help",
+    "request_id_reused",
+    "no_help_request",
+    "too_large",
+    "malformed",
+    "unknown_task",
+    "unknown_region",
+    "not_ready",
+]
 
 
 class Order(BaseModel):
@@ -36,10 +53,11 @@ class Report(BaseModel):
     request_id: str
     task: str
     status: Literal["running", "placed", "planned", "nothing_to_pick", "needs_help", "failed"] = "running"
-    reason: Reason | Miss | Cause | None = None
+    reason: Reason | Miss | Call | Cause | None = None
     pick: PickReport | None = None
     place: PlaceReport | None = None
     timings_ms: dict[str, float] = {}
+    bundle: str | None = Field(default=None, description="The fingerprint of the networks that planned.")
 
     @classmethod
     def begun(cls, order: Order) -> "Report":
@@ -49,7 +67,7 @@ class Report(BaseModel):
 class Refusal(Exception):
     """A request that was not carried out, and changed nothing."""
 
-    def __init__(self, reason: str, detail: str) -> None:
+    def __init__(self, reason: RefusalReason, detail: str) -> None:
         super().__init__(f"{reason}: {detail}")
         self.reason, self.detail = reason, detail
 

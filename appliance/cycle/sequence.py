@@ -1,18 +1,20 @@
 """One cycle: look, plan, pick, place, look again, go home. A Fault ends it wherever it is."""
 
 import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
-
-import numpy as np
+from typing import Protocol
 
 from appliance.config import CellConfig
 from appliance.cycle.evidence import judge_grasp, stands_as_planned
+from appliance.cycle.help import HelpRequest
 from appliance.cycle.machine import Phase
 from appliance.cycle.mover import Mover
 from appliance.cycle.orders import Miss, Order, Report
+from appliance.cycle.recording import Look, Question, cloud_of
+from appliance.cycle.scribe import Recorder
 from appliance.devices.device import Watch
 from appliance.devices.robot import Robot
 from appliance.faults import Cause, Fault
@@ -20,6 +22,18 @@ from appliance.geometry import Points
 from appliance.motion.route import Route
 from appliance.plan import Decision, Plan
 from appliance.planner import Planner
+
+
+class Supervisor(Protocol):
+    """The cell, as a cycle sees it."""
+
+    @property
+    def help(self) -> HelpRequest | None: ...
+
+    def watch(self) -> None:
+        """Raises the Fault that must end the cycle, if there is one."""
+
+    def enter(self, phase: Phase) -> None: ...
 
 
 @dataclass
@@ -30,44 +44,74 @@ class Cycle:
     planner: Planner
     order: Order
     report: Report  # filled in on the way, so that a fault leaves what was known by then
-    watch: Watch
-    announce: Callable[[Phase], None]
+    recorder: Recorder
+    supervisor: Supervisor
+
+    def __post_init__(self) -> None:
+        self.watch: Watch = self.supervisor.watch
 
     def run(self) -> None:
         with self._timed("total"):
-            cloud = self._look()
-            decision = self._decide(cloud)
-            if decision.plan is None:
-                self.report.status = "needs_help" if decision.status == "needs_help" else "nothing_to_pick"
-                self.report.reason = decision.reason
-            elif self.order.dry_run:
-                self.report.status = "planned"
-            else:
-                miss = self._attempt(decision.plan, cloud)
-                self.report.status, self.report.reason = "failed" if miss else "placed", miss
+            self._work()
             with self._phase(Phase.HOME):
                 self.mover.go_home(self.watch)
 
-    def _look(self) -> Points:
+    def _work(self) -> None:
+        looks = self._look()
+        if self._gives_way():
+            return
+        cloud = self._cloud(*looks.values())
+        decision = self._decide(list(looks), cloud)
+        if decision.plan is None:
+            self.report.status = "needs_help" if decision.status == "needs_help" else "nothing_to_pick"
+            self.report.reason = decision.reason
+        elif self.order.dry_run:
+            self.report.status = "planned"
+        elif not self._gives_way():
+            miss = self._attempt(decision.plan, cloud)
+            self.report.status, self.report.reason = "failed" if miss else "placed", miss
+
+    def _gives_way(self) -> bool:
+        """To a person who was called. Ask only at a safe point: with an empty hand, clear of the table."""
+        if request := self.supervisor.help:
+            self.report.status, self.report.reason = "needs_help", request.reason
+        return request is not None
+
+    def _look(self) -> dict[int, Look]:
+        looks = {}
         with self._phase(Phase.LOOK):
             self.mover.engage()
             self.robot.gripper.activate(self.watch)
             if self.robot.gripper.grip().holding:
                 raise Fault(Cause.PART_IN_HAND)
-            return np.concatenate(list(self.mover.look(self.watch)))
+            for index, look in self._recorded_looks():
+                looks[index] = look
+                if self._gives_way():
+                    break
+        return looks
 
-    def _decide(self, cloud: Points) -> Decision:
-        order = self.order
+    def _recorded_looks(self) -> Iterator[tuple[int, Look]]:
+        return ((self.recorder.saw(look), look) for look in self.mover.look(self.watch))
+
+    def _cloud(self, *looks: Look) -> Points:
+        return cloud_of(looks, self.config.robot, self.robot.hand)
+
+    def _decide(self, looks: list[int], cloud: Points) -> Decision:
+        order, decision = self.order, None
         with self._phase(Phase.PLAN):
-            decision = self.planner.decide(
-                cloud,
-                joints=self.robot.arm.state().joints,
+            question = Question(
+                looks=looks,
+                joints=self.robot.arm.state().joints.tolist(),
                 pick_region=self.config.region(order.pick_region),
                 place_region=self.config.region(order.place_region),
-                seed=zlib.crc32(order.request_id.encode()),  # each order searches anew, yet can be replayed
+                seed=zlib.crc32(order.request_id.encode()),  # each order searches anew
             )
-        if decision.plan:
-            self.report.pick, self.report.place = decision.plan.pick_report(), decision.plan.place_report()
+            try:
+                decision = question.put_to(self.planner, cloud)
+                if plan := decision.plan:
+                    self.report.pick, self.report.place = plan.pick_report(), plan.place_report()
+            finally:  # a question that broke the planner is the one most worth replaying
+                self.recorder.decided(question, decision)
         return decision
 
     def _attempt(self, plan: Plan, cloud: Points) -> Miss | None:
@@ -80,7 +124,8 @@ class Cycle:
         if self.planner.manifest.goal.support == "none":  # it was held until the drop pose, which is all
             return None
         with self._phase(Phase.CONFIRM):
-            confirmed = any(stands_as_planned(plan, cloud, seen) for seen in self.mover.look(self.watch))
+            seen = (self._cloud(look) for _, look in self._recorded_looks())
+            confirmed = any(stands_as_planned(plan, cloud, after) for after in seen)
         return None if confirmed else Miss.PLACE_NOT_CONFIRMED
 
     def _pick(self, plan: Plan, route: Route) -> Miss | None:
@@ -111,7 +156,7 @@ class Cycle:
     @contextmanager
     def _phase(self, phase: Phase) -> Iterator[None]:
         self.watch()
-        self.announce(phase)
+        self.supervisor.enter(phase)
         with self._timed(phase.value):
             yield
 

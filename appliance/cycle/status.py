@@ -2,7 +2,9 @@
 
 from pydantic import BaseModel
 
-from appliance.cycle.machine import Phase, State
+from appliance.cycle.help import HelpRequest
+from appliance.cycle.machine import Machine, Phase, State
+from appliance.devices.robot import Robot
 from appliance.faults import Cause, Fault
 
 
@@ -24,6 +26,7 @@ class DeviceStatus(BaseModel):
 class Status(BaseModel):
     state: State
     fault: Trouble | None  # why the state is `fault` or `not_ready`
+    help: HelpRequest | None
     request_id: str | None  # of the running cycle
     phase: Phase | None
     last_request_id: str | None  # of the last cycle to end since the service started
@@ -31,3 +34,25 @@ class Status(BaseModel):
     devices: dict[str, DeviceStatus]
     backend: str
     tasks: list[str]
+    button_stuck: bool
+
+    @classmethod
+    def of(cls, machine: Machine, robot: Robot, backend: str, tasks: list[str]) -> "Status":
+        return cls(
+            state=machine.state,
+            fault=Trouble.of(machine.trouble),
+            help=machine.help,
+            request_id=machine.request_id,
+            phase=machine.phase,
+            last_request_id=machine.last_request_id,
+            cycles=machine.cycles,
+            devices={
+                name: DeviceStatus(
+                    ready=name not in machine.unwell, fault=Trouble.of(machine.unwell.get(name))
+                )
+                for name in robot.faults
+            },
+            backend=backend,
+            tasks=tasks,
+            button_stuck=robot.panel.button.stuck,
+        )

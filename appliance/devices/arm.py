@@ -35,6 +35,7 @@ class Arm(Device[Child]):
         super().__init__()
         self._settings, self._speeds, self._flange_from_tcp = settings, speeds, flange_from_tcp
         self._engaged = False  # whether a program of ours may be on the controller
+        self.last_joints: list[float] | None = None  # to show, never to move by
 
     def engage(self) -> None:
         """Takes control: arms the controller's watchdog, and sets the TCP and the payload."""
@@ -51,6 +52,7 @@ class Arm(Device[Child]):
     def state(self) -> ArmState:
         with self._using() as child:
             state = child.call("state", timeout=self._settings.timeout_s)
+        self.last_joints = state["joints"]
         at_rest = state["finished"] and np.abs(state["speeds"]).max() < _STILL
         return ArmState(state["timestamp"], np.array(state["joints"]), from_pose(state["pose"]), at_rest)
 
@@ -102,7 +104,7 @@ class Arm(Device[Child]):
             self._engaged = False
 
     def _probe(self, link: Child) -> None:
-        link.call("probe", timeout=self._settings.timeout_s)
+        self.last_joints = link.call("probe", timeout=self._settings.timeout_s)
 
     def _disconnect(self, link: Child) -> None:
         """If the child cannot stop the arm, the controller's watchdog does."""

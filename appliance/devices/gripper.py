@@ -32,6 +32,7 @@ class Gripper(Device[socket.socket]):
         super().__init__()
         self._address, self._settings, self._stroke = address, settings, stroke
         self._counts = settings.open_count, settings.closed_count
+        self.last_grip = Grip(stroke, holding=False, moving=False)  # to show, never to decide by
 
     def activate(self, watch: Watch) -> None:
         """Not when active already: the fingers sweep their whole travel, and would drop a part."""
@@ -46,7 +47,8 @@ class Gripper(Device[socket.socket]):
             raise Fault(Cause.GRIPPER_FAULT, "it lost its activation")
         outcome = self._get("OBJ")
         width = float(np.interp(self._get("POS"), self._counts, (self._stroke, 0.0)))
-        return Grip(width, outcome == _CONTACT_CLOSING and width > _THINNEST, outcome == _MOVING)
+        self.last_grip = Grip(width, outcome == _CONTACT_CLOSING and width > _THINNEST, outcome == _MOVING)
+        return self.last_grip
 
     def open_to(self, opening: float, watch: Watch) -> Grip:
         grip = self._move(int(np.interp(opening, (0.0, self._stroke), self._counts[::-1])), watch)

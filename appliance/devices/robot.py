@@ -8,7 +8,9 @@ from appliance.devices.arm import Arm
 from appliance.devices.camera import Camera
 from appliance.devices.device import Device
 from appliance.devices.gripper import Gripper
+from appliance.devices.panel import Panel
 from appliance.errors import InputError
+from appliance.faults import Fault
 from appliance.hand import ROBOTIQ_2F85, Hand
 
 
@@ -18,6 +20,7 @@ class Robot:
     arm: Arm
     gripper: Gripper
     camera: Camera
+    panel: Panel
 
     @classmethod
     def of(cls, config: CellConfig, hand: Hand = ROBOTIQ_2F85) -> "Robot":
@@ -29,8 +32,13 @@ class Robot:
             Arm(config.arm, config.speeds, config.robot.flange_from_tcp(hand)),
             Gripper(config.arm.address, config.gripper, hand.stroke),
             Camera(config.camera),
+            Panel(config.panel, config.arm),
         )
 
     @property
     def devices(self) -> dict[str, Device[Any]]:
-        return {"arm": self.arm, "gripper": self.gripper, "camera": self.camera}
+        return {"arm": self.arm, "gripper": self.gripper, "camera": self.camera, **self.panel.lines}
+
+    @property
+    def faults(self) -> dict[str, Fault | None]:
+        return {name: device.fault for name, device in self.devices.items()} | self.panel.guard

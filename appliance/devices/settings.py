@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
 from appliance.settings import Length, Position, Settings
 
@@ -53,3 +53,45 @@ class Speeds(Settings):
     joint_acceleration: float = Field(default=1.2, ge=0.1, le=15)
     straight: float = Field(default=0.12, ge=0.005, le=1)  # m/s
     straight_acceleration: float = Field(default=0.5, ge=0.05, le=5)
+
+
+class Pin(Settings):
+    gpio: Annotated[str, Field(min_length=1)] | NonNegativeInt | None = None  # a line's name or offset
+    ur: int | None = Field(
+        default=None, ge=0, le=17
+    )  # 0 to 7 standard, 8 to 15 configurable, then the tool's
+    active_low: bool = False
+
+    @model_validator(mode="after")
+    def _is_one_line(self) -> "Pin":
+        if (self.gpio is None) == (self.ur is None):
+            raise ValueError("give either gpio or ur")
+        return self
+
+    @property
+    def bank(self) -> str:
+        return "gpio" if self.ur is None else "ur_io"
+
+    @property
+    def line(self) -> int | str:
+        return next(line for line in (self.gpio, self.ur) if line is not None)
+
+
+class PanelSettings(Settings):
+    """Contacts are normally open, so that a cut wire is a button at rest and a guard that is open."""
+
+    button: Pin | None = None
+    lamp: Pin | None = None
+    guard: Pin | None = None  # active while the guard is closed
+    chip: str = "/dev/gpiochip0"
+
+    @model_validator(mode="after")
+    def _lines_differ(self) -> "PanelSettings":
+        if self.lamp and self.lamp.ur is not None and self.lamp.ur > 7:
+            raise ValueError("the lamp needs one of the UR's standard outputs, 0 to 7")
+        # The UR numbers its outputs apart from its inputs.
+        pins = self.button, self.guard, self.lamp if self.lamp and self.lamp.ur is None else None
+        lines = [(pin.bank, pin.line) for pin in pins if pin]
+        if len(set(lines)) < len(lines):
+            raise ValueError("button, lamp and guard each need a line of their own")
+        return self

@@ -76,10 +76,12 @@ class UrDriver:
             "pose": self._receive.getActualTCPPose(),
         }
 
-    def probe(self) -> None:
-        self.state()
+    def probe(self) -> list[float]:
+        """The joints."""
+        joints = self.state()["joints"]
         if not self._control and self._receive.getRuntimeState() != _STOPPED:
             raise Fault(Cause.OTHER_PROGRAM)
+        return joints
 
     def engage(self, watchdog: float, tcp: list[float], payload: float, centre: list[float]) -> None:
         """Starts our program on the controller. It moves nothing."""

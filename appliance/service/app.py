@@ -1,73 +1,92 @@
-"""The REST routes. They translate, and the cell decides."""
+"""The REST service, and its routes that command the cell. They translate, and the cell decides."""
 
 import asyncio
 from importlib.metadata import version
-from typing import Any
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from fastapi.responses import JSONResponse
+from fastapi import APIRouter, Body, Depends, FastAPI, Response
 from fastapi.security import HTTPBearer
-from pydantic import BaseModel
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from pydantic import BaseModel, ConfigDict, Field
 
 from appliance.cycle.cell import Cell
+from appliance.cycle.help import Call, HelpRequest
 from appliance.cycle.machine import State
-from appliance.cycle.orders import Conflict, NotReady, Order, Refusal, Report, Unknown
+from appliance.cycle.orders import Name, Order, Report
 from appliance.cycle.status import Status
-from appliance.faults import Fault
-from appliance.service.tokens import Gate, Tokens
+from appliance.plan import PickReport, PlaceReport, Reason
+from appliance.service.gate import Gate
+from appliance.service.insight import insight_routes
+from appliance.service.refusals import REFUSED, Missing, documented, example, operator_only, refuse
+from appliance.service.static import PAGE, serve_files
+from appliance.service.tokens import Tokens
 
-_LARGEST_BODY = 1_000_000
-
-
-class NoSuchCycle(Refusal):
-    """No order ever had this request_id."""
-
-
-class OperatorOnly(Refusal):
-    """The cell controller's token does not allow it."""
-
-
-_CODES = {OperatorOnly: 403, NoSuchCycle: 404, Conflict: 409, Unknown: 422, NotReady: 503}
-
-
-class Refused(BaseModel):
-    reason: str
-    detail: str
+_OPERATOR = [Depends(operator_only)]
+_ORDERS = [
+    {"task": "mugs", "request_id": "order-17"},
+    {"task": "mugs", "request_id": "order-18", "dry_run": True, "wait": False},
+]
+_PLACED = Report(
+    request_id="order-17",
+    task="mugs",
+    status="placed",
+    pick=PickReport(pose=[0.52, 0.03, 0.06, 2.2, -2.2, 0.0], opening_m=0.085, value=0.98),
+    place=PlaceReport(pose=[0.41, -0.15, 0.08, 3.1, 0.0, 0.0], value=0.97),
+    timings_ms={"look": 2400, "plan": 90, "pick": 1900, "place": 3100, "total": 9400},
+)
 
 
 class Health(BaseModel):
     state: State
 
 
+class Help(BaseModel):
+    help: HelpRequest | None = Field(description="The open request.")
+
+
+class Summons(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+    note: str = Field(default="", max_length=500, pattern=r"^[^\x00]*$", examples=["The infeed is empty."])
+
+
+class Resolution(BaseModel):
+    model_config = ConfigDict(extra="forbid", strict=True)
+    id: Name | None = Field(default=None, description="End this request only, and none that opened since.")
+
+
 def create_app(cell: Cell, tokens: Tokens) -> FastAPI:
     # The documentation pages are off because they load scripts from the internet.
-    app = FastAPI(title="gazepick", version=version("gazepick"), docs_url=None, redoc_url=None)
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=_LARGEST_BODY)
-    app.add_middleware(Gate, tokens=tokens)
-    for kind in (Refusal, RequestValidationError, Fault):
-        app.add_exception_handler(kind, _refuse)
-    api = APIRouter(dependencies=[Depends(HTTPBearer(auto_error=False))], responses=_refusals(401))
+    app = FastAPI(
+        title="gazepick",
+        version=version("gazepick"),
+        summary="Picks up objects that it has never seen, and puts them down properly.",
+        docs_url=None,
+        redoc_url=None,
+    )
+    for kind in REFUSED:
+        app.add_exception_handler(kind, refuse)
+    with_token = [Depends(HTTPBearer(auto_error=False))]  # for the description: the gate does the checking
+    for routes in (_cycle_routes(cell), _help_routes(cell), insight_routes(cell)):
+        app.include_router(routes, dependencies=with_token, responses=documented(401, 413, 503))
 
-    @api.post("/pick_place", responses={202: {"model": Report}, **_refusals(409, 422, 503)})
-    async def pick_place(order: Order, response: Response) -> Report:
-        """Runs one cycle, and answers when it ends."""
-        ending = await asyncio.to_thread(cell.submit, order)
-        if order.wait or ending.done():
-            return await asyncio.shield(asyncio.wrap_future(ending))  # hanging up must not cancel it
-        response.status_code = 202
-        return Report.begun(order)
+    @app.get("/healthz", responses={503: {"model": Health}}, tags=["cycles"])
+    async def healthz(response: Response) -> Health:
+        """200 while every device is well and there is no fault."""
+        status = cell.status()
+        response.status_code = 503 if status.fault else 200
+        return Health(state=status.state)
 
-    @api.get("/pick_place/{request_id:path}", responses=_refusals(404, 422))
-    def cycle(request_id: str) -> Report:
-        """That cycle, running or ended."""
-        if report := cell.report(request_id):
-            return report
-        raise NoSuchCycle("unknown_request_id", "no order had this request_id")
+    open_paths = {"/healthz", *serve_files(app, *PAGE.iterdir())}
+    app.add_middleware(Gate, tokens, open_paths, embedded_by=cell.config.service.embedded_by)
+    return app
 
+
+def _cycle_routes(cell: Cell) -> APIRouter:
+    api = APIRouter(tags=["cycles"])
+
+    # These two run on the event loop itself, so they never queue for a thread behind slower requests.
     @api.get("/status")
     async def status() -> Status:
+        """The cell's state, and what stands in the way of a cycle."""
         return cell.status()
 
     @api.post("/stop")
@@ -76,36 +95,63 @@ def create_app(cell: Cell, tokens: Tokens) -> FastAPI:
         cell.stop()
         return cell.status()
 
-    @api.post("/reset", dependencies=[Depends(_operator_only)], responses=_refusals(403, 409))
+    @api.post(
+        "/pick_place", responses={200: example(_PLACED), 202: {"model": Report}, **documented(409, 422)}
+    )
+    async def pick_place(order: Annotated[Order, Body(examples=_ORDERS)], response: Response) -> Report:
+        """Runs one cycle, and answers when it ends."""
+        ending = await asyncio.to_thread(cell.submit, order)
+        if order.wait or ending.done():
+            return await asyncio.shield(asyncio.wrap_future(ending))  # hanging up must not cancel it
+        response.status_code = 202
+        return Report.begun(order)
+
+    @api.get("/pick_place/{request_id:path}", responses={200: example(_PLACED), **documented(404, 422)})
+    def cycle(request_id: str) -> Report:
+        """That cycle, running or ended."""
+        if report := cell.report(request_id):
+            return report
+        raise Missing("unknown_request_id", "no order had this request_id")
+
+    @api.post("/reset", dependencies=_OPERATOR, responses=documented(403, 409))
     def reset() -> Status:
-        """Leaves a fault. Nothing moves until the next order."""
+        """Leaves a fault. Nothing moves until the next order. Operator only."""
         cell.reset()
         return cell.status()
 
-    @app.get("/healthz", responses={503: {"model": Health}})
-    async def healthz(response: Response) -> Health:
-        state = cell.status().state
-        response.status_code = 200 if state in (State.READY, State.RUNNING) else 503
-        return Health(state=state)
-
-    app.include_router(api)
-    return app
+    return api
 
 
-async def _operator_only(request: Request) -> None:
-    if request.auth != "operator":
-        raise OperatorOnly("operator_only", "this needs the operator's token")
+def _help_routes(cell: Cell) -> APIRouter:
+    api = APIRouter(tags=["help"])
 
+    def shown(reason: Reason | Call) -> dict[str, object]:
+        request = HelpRequest.model_validate(
+            {"id": "5f0c", "reason": reason, "opened": "2027-01-04T08:30:00Z"}
+        )
+        return example(Help(help=request))
 
-async def _refuse(_: Request, error: Exception) -> JSONResponse:
-    if isinstance(error, RequestValidationError):  # whose own answer echoes the input, and fails on NaN
-        problems = (f"{'.'.join(map(str, problem['loc']))}: {problem['msg']}" for problem in error.errors())
-        error = Unknown("malformed", "; ".join(problems).encode(errors="replace").decode())
-    if isinstance(error, Fault):
-        error = NotReady("not_ready", error.advice)
-    assert isinstance(error, Refusal)
-    return JSONResponse({"reason": error.reason, "detail": error.detail}, _CODES[type(error)])
+    @api.get("/help", responses={200: shown(Reason.NO_GOOD_GRASP)})
+    async def open_request() -> Help:
+        """The open help request, or null."""
+        return Help(help=cell.help)
 
+    @api.post("/help", responses={200: shown(Call.PERSON_CALLED), **documented(422)})
+    def call_person(summons: Summons | None = None) -> Help:
+        """Opens a request, unless one is open. A running cycle ends at its next safe point."""
+        cell.call_person(summons.note if summons else "")
+        return Help(help=cell.help)
 
-def _refusals(*codes: int) -> dict[int | str, dict[str, Any]]:
-    return {code: {"model": Refused} for code in codes}
+    @api.post("/help/press", dependencies=_OPERATOR, responses=documented(403))
+    def press() -> Help:
+        """As the button does: opens a request, or marks the open one as attended. Operator only."""
+        cell.press()
+        return Help(help=cell.help)
+
+    @api.post("/help/resolve", dependencies=_OPERATOR, responses=documented(403, 409, 422))
+    def resolve(resolution: Resolution | None = None) -> Help:
+        """The person is done. Nothing moves until the next order. Operator only."""
+        cell.resolve(resolution.id if resolution else None)
+        return Help(help=cell.help)
+
+    return api

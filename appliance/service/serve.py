@@ -4,7 +4,8 @@ import asyncio
 import logging
 import os
 import socket
-from contextlib import suppress
+import sys
+from contextlib import closing, suppress
 
 import uvicorn
 
@@ -15,33 +16,38 @@ from appliance.hand import ROBOTIQ_2F85
 from appliance.hse3s.bundle import shipped_tasks
 from appliance.planner import Planner, planner_for
 from appliance.service.app import create_app
+from appliance.service.logs import log_event, logging_to
 from appliance.service.tokens import Tokens
+from appliance.service.webhook import Webhook
 
 _log = logging.getLogger(__name__)
 
 
 def serve(config: CellConfig) -> None:
     """Until Ctrl-C or SIGTERM. It comes up without its devices, and says which are missing."""
-    logging.basicConfig(level=logging.INFO, format="%(asctime)s %(levelname)s %(message)s")
     service = config.service
+    sys.setswitchinterval(0.001)  # a stop must not wait 5 ms for its turn at each step, behind the planner
     with listen(service.host, service.port) as listener, suppress(KeyboardInterrupt):
         tokens = Tokens.load(service.state_directory)
-        cell = Cell(config, _planners(config))
-        _log.info(
-            "listening on %s port %d, with state in %s", service.host, service.port, service.state_directory
-        )
-        try:
+        with logging_to(service.state_directory), closing(Cell(config, _planners(config))) as cell:
+            cell.news.listen(log_event)
+            if service.webhook:
+                cell.news.listen(Webhook(str(service.webhook)))
+            _log.info("listening", extra=service.model_dump(include={"host", "port", "state_directory"}))
             _Server(cell, tokens).run([listener])
-        finally:
-            cell.close()
 
 
 def listen(host: str, port: int) -> socket.socket:
     try:
-        return socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener = socket.create_server(
+            (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
+        )
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown address"
         raise InputError(f"cannot listen on {host} port {port}: {cause}") from error
+    # Connections inherit it. Without it, each answer's body waits 40 ms for its header to be acknowledged.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
+    return listener
 
 
 def _planners(config: CellConfig) -> dict[str, Planner]:
@@ -61,7 +67,11 @@ def _planners(config: CellConfig) -> dict[str, Planner]:
 class _Server(uvicorn.Server):
     def __init__(self, cell: Cell, tokens: Tokens) -> None:
         app = create_app(cell, tokens)
-        super().__init__(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
+        super().__init__(
+            uvicorn.Config(
+                app, log_config=None, log_level="warning", access_log=False, timeout_graceful_shutdown=3
+            )
+        )
         self._cell = cell
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:

@@ -1,17 +1,11 @@
-"""The two bearer tokens, and the gate that every request passes before its body is read."""
+"""The two bearer tokens."""
 
 import os
 import secrets
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from starlette.datastructures import Headers
-from starlette.responses import JSONResponse
-from starlette.types import ASGIApp, Receive, Scope, Send
-
 from appliance.errors import InputError, describe
-
-_OPEN_PATHS = ("/healthz",)
 
 
 @dataclass(frozen=True)
@@ -36,22 +30,6 @@ class Tokens:
             if scheme.lower() == "bearer" and secrets.compare_digest(offered.encode(), token.encode()):
                 return role
         return None
-
-
-class Gate:
-    """Closed by default, so that a new route cannot forget its token. Leaves the role in `request.auth`."""
-
-    def __init__(self, app: ASGIApp, tokens: Tokens) -> None:
-        self._app, self._tokens = app, tokens
-
-    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app = self._app
-        if scope["type"] != "lifespan" and scope["path"] not in _OPEN_PATHS:
-            scope["auth"] = self._tokens.role(Headers(scope=scope).get("authorization", ""))
-            if scope["auth"] is None:
-                refusal = {"reason": "no_token", "detail": "send the header Authorization: Bearer TOKEN"}
-                app = JSONResponse(refusal, 401, {"WWW-Authenticate": "Bearer"})
-        await app(scope, receive, send)
 
 
 def _token(variable: str, path: Path) -> str:

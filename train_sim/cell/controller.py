@@ -64,6 +64,7 @@ class Controller:
         self.powered = self.remote = True
         self.flange_from_tcp: Transform = np.eye(4)
         self.payload = 0.0
+        self.digital_inputs = self.digital_outputs = 0  # a bit each
         self.moves = 0  # how many it has been told to make
         self._inputs: dict[str, float] = defaultdict(float)
         self._trajectory: Trajectory | None = None
@@ -82,6 +83,7 @@ class Controller:
             "actual_q": self.joints,
             "actual_qd": self.speeds,
             "actual_TCP_pose": to_pose(forward(self.dh, self.joints) @ self.flange_from_tcp),
+            "actual_digital_input_bits": self.digital_inputs,
             "robot_mode": _RUNNING if self.powered else _POWER_OFF,
             "safety_mode": self.safety,
             "runtime_state": self.program,
@@ -94,6 +96,10 @@ class Controller:
     def write_inputs(self, values: dict[str, float]) -> bool:
         """Whether the script has answered."""
         self._inputs.update(values)
+        if mask := int(values.get("standard_digital_output_mask", 0)):
+            self.digital_outputs = (
+                self.digital_outputs & ~mask | int(values["standard_digital_output"]) & mask
+            )
         if _COMMAND not in values or self.program is not Program.PLAYING:
             return False
         self._kicked_at, before = time.monotonic(), self._script_state

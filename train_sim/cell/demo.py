@@ -2,9 +2,10 @@
 
 import json
 import signal
-import time
 from contextlib import suppress
 from math import degrees
+from queue import Empty
+from secrets import token_hex
 from urllib.parse import quote
 
 import numpy as np
@@ -12,6 +13,7 @@ import numpy as np
 from appliance.cycle.orders import Report
 from appliance.faults import Cause
 from appliance.service.serve import listen
+from train_sim.cell.controls import Wish, Wishes, controls
 from train_sim.cell.rig import Rig
 from train_sim.cell.service import Service
 from train_sim.cell.trial import Outcome, observe, running
@@ -22,6 +24,10 @@ from train_sim.tasks import TILT_TOLERANCE, Task, load_task
 
 _POLL_S = 0.1
 _NEAR_HOME = 0.5  # rad: an arm that has only just set out has not looked yet
+_WAITING = {
+    "needs_help": "You are the operator: hold the help button below for two seconds.",
+    "fault": "You are the operator: dump a new scene, which also takes the arm home, then reset.",
+}
 
 
 def demo(task: str, port: int, seed: int, cycles: int) -> None:
@@ -30,19 +36,27 @@ def demo(task: str, port: int, seed: int, cycles: int) -> None:
     listen("127.0.0.1", port).close()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     _say("Starting a virtual UR5 and gazepick serve. The first start is slow: it compiles the kernels.")
-    with suppress(KeyboardInterrupt), running(chosen, None, VirtualCell(seed=seed), port) as (cell, service):
+    page = f"http://127.0.0.1:{(listener := listen('127.0.0.1', 0)).getsockname()[1]}"
+    with (
+        suppress(KeyboardInterrupt),
+        listener,
+        running(chosen, None, VirtualCell(seed=seed), port, embedded_by=(page,)) as (cell, service),
+        controls(listener, service) as wishes,
+    ):
         try:
             attendant = _Attendant(cell, service, chosen, np.random.default_rng(seed))
             for _ in range(cycles):
-                attendant.attend(service.pick_place(task=task))
-            cell.pace = 1.0
+                attendant.attend(service.pick_place(task=task, request_id=_request_id()))
+            service.make_ready()
+            cell.pace, fragment = 1.0, f"/#token={quote(service.operator_token, safe='')}"
             _say(
-                f"\nThe arm now moves in real time, until Ctrl-C. To ask for a pick:\n\n"
+                f"\nThe arm now moves in real time, until Ctrl-C. Watch it work:\n\n{page}{fragment}\n\n"
+                f"Or ask for a pick, and follow it on the operator's page alone, {service.url}{fragment}\n\n"
                 f"curl -s {service.url}/pick_place -H 'Authorization: Bearer {service.token}' "
                 f"-H 'Content-Type: application/json' -d '{json.dumps({'task': task})}'\n\n"
                 f"The operator's token is {service.operator_token}\n"
             )
-            attendant.stay()
+            attendant.stay(wishes)
         finally:
             for ending in (signal.SIGINT, signal.SIGTERM):  # a second one must not cut the clean-up short
                 signal.signal(ending, signal.SIG_IGN)
@@ -58,17 +72,34 @@ class _Attendant:
         self._next_scene = self._scene_with_work()
         self._lay_table()
 
-    def stay(self) -> None:
+    def stay(self, wishes: Wishes) -> None:
         while True:
-            time.sleep(_POLL_S)
+            with suppress(Empty):
+                wish, granted = wishes.get(timeout=_POLL_S)
+                granted.set_result(self._grant(wish))
             last = self._service.status().get("last_request_id")
             if last and last != self._attended:
                 self.attend(Report(**self._service.client.get(f"/pick_place/{quote(last, safe='')}").json()))
 
-    def attend(self, report: Report) -> None:
+    def _grant(self, wish: Wish) -> str:
+        state = self._service.status()["state"]
+        if wish is Wish.NEW_SCENE and state != "running":
+            self._cell.restock([])
+            self._lay_table()
+            if state != "ready":
+                return "The arm is home, and the table is laid anew. The next cycle will see it."
+        if state != "ready":
+            return _WAITING.get(state, "Waiting for the cell.")
+        self._cell.call(lambda rig: setattr(rig, "camera_covered", wish is Wish.COVER_CAMERA))
+        order = {"task": self._task.name, "dry_run": wish is Wish.NEW_SCENE}  # a look shows the new scene
+        answer = self._service.client.post("/pick_place", json=order | {"request_id": _request_id()})
+        self._cell.call(lambda rig: setattr(rig, "camera_covered", False))
+        return self.attend(Report(**answer.json())) if answer.is_success else answer.json()["detail"]
+
+    def attend(self, report: Report) -> str:
         self._attended = report.request_id
         outcome = observe(self._cell, self._task, self._things, report)
-        _say(_describe(outcome))
+        _say(f"  POST /pick_place: {(account := _describe(outcome))}")
         self._things = self._cell.call(lambda rig: rig.world.things)
         if isinstance(report.reason, Cause) and report.reason is not Cause.STOP_REQUESTED:
             self._cell.restock([])
@@ -78,6 +109,7 @@ class _Attendant:
             self._made_progress(outcome) and self._has_work(self._things)
         ):
             self._lay_table()
+        return account
 
     def _lay_table(self) -> None:
         def lay_out(rig: Rig) -> bool:
@@ -104,6 +136,10 @@ class _Attendant:
         return not self._task.goal.fallen_first or any(thing.tilt > TILT_TOLERANCE for thing in things)
 
 
+def _request_id() -> str:
+    return f"demo-{token_hex(4)}"
+
+
 def _describe(outcome: Outcome) -> str:
     said = f"{outcome.status} ({outcome.reason})" if outcome.reason else outcome.status
     seen = [outcome.verdict.replace("_", " ")]
@@ -112,7 +148,7 @@ def _describe(outcome: Outcome) -> str:
     if outcome.contacts:
         seen.append(f"{outcome.contacts} contacts of arm or camera")
     seen.append(f"{outcome.robot_seconds:.1f} s of motion")
-    return f"  POST /pick_place: {said}. The physics saw: {', '.join(seen)}"
+    return f"{said}. The physics saw: {', '.join(seen)}"
 
 
 def _say(line: str) -> None:

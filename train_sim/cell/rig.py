@@ -65,6 +65,7 @@ class Rig:
         self.tally = Tally()
         self._touching: set[str] = set()
         self._rested_for, self._pushed_for, self._gripping = 0.0, 0, False
+        self.camera_covered = False
         self._depth: Array | None = None
         self._depth_is_current = False
 
@@ -89,7 +90,7 @@ class Rig:
             camera = forward(self.controller.dh, self.controller.joints) @ self.robot.flange_from_camera
             self._depth = self.sensor.capture(self.world.things, camera, self._rng).depth
             self._depth_is_current = True
-        return self._depth
+        return np.zeros_like(self._depth) if self.camera_covered else self._depth
 
     @property
     def _robot_moving(self) -> bool:

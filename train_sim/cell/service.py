@@ -20,6 +20,7 @@ from appliance.errors import InputError
 _POLL_S = 0.05
 _STARTING_S = 600.0  # the first start compiles the kernels
 _ENDING_S = 30.0
+_REMEDIES = {"fault": "/reset", "needs_help": "/help/resolve"}
 
 
 class Service:
@@ -79,9 +80,9 @@ class Service:
         return {"state": "unreachable", "fault": None}
 
     def make_ready(self) -> None:
-        """Resets any fault, as the operator would, and waits for the devices."""
-        while self._until(lambda state: state in ("ready", "fault")) == "fault":
-            self.client.post("/reset")
+        """Ends any fault or help request, as the operator would, and waits for the devices."""
+        while (state := self._until(lambda state: state in ("ready", *_REMEDIES))) != "ready":
+            self.client.post(_REMEDIES[state])
 
     def pick_place(self, **order: object) -> Report:
         while (answer := self.client.post("/pick_place", json=order)).status_code in (409, 503):

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Literal, TypeAlias
 
@@ -64,17 +65,21 @@ def run_scenes(
 
 @contextmanager
 def running(
-    task: Task, bundle: Path | None, cell: VirtualCell, port: int, search: SearchSettings | None = None
+    task: Task,
+    bundle: Path | None,
+    cell: VirtualCell,
+    port: int,
+    search: SearchSettings | None = None,
+    embedded_by: tuple[str, ...] = (),
 ) -> Iterator[tuple[VirtualCell, Service]]:
     """The cell with a service that is ready."""
     bundles = {task.name: bundle_for(task.name, bundle).directory.resolve()}
     search = (search or SearchSettings()).model_copy(update={"bundles": bundles})
-    with (
-        cell,
-        Service(cell.config(port).model_copy(update={"search": search}), cell.feed.environment()) as service,
-    ):
-        service.make_ready()
-        yield cell, service
+    with cell:
+        config = cell.config(port, embedded_by).model_copy(update={"search": search})
+        with Service(config, cell.feed.environment()) as service:
+            service.make_ready()
+            yield cell, service
 
 
 def observe(cell: VirtualCell, task: Task, before: list[Thing], report: Report) -> Outcome:
@@ -82,11 +87,17 @@ def observe(cell: VirtualCell, task: Task, before: list[Thing], report: Report) 
 
     def judge(rig: Rig) -> Outcome:
         tally, rig.tally = rig.tally, Tally()
-        said = report.status, report.reason.value if report.reason else None
-        value = report.place.value if report.place else None
-        seen = tally.contacts, round(tally.robot_seconds, 2), value, task.any_standing(before)
+        outcome = partial(
+            Outcome,
+            status=report.status,
+            reason=report.reason.value if report.reason else None,
+            contacts=tally.contacts,
+            robot_seconds=round(tally.robot_seconds, 2),
+            value=report.place.value if report.place else None,
+            any_standing=task.any_standing(before),
+        )
         if not tally.grasped:
-            return Outcome(*said, "nothing_grasped" if report.pick else "not_attempted", *seen)
+            return outcome(verdict="nothing_grasped" if report.pick else "not_attempted")
         rig.world.settle()
         after = rig.world.things
         moved = max(
@@ -97,6 +108,6 @@ def observe(cell: VirtualCell, task: Task, before: list[Thing], report: Report) 
             verdict = "still_held" if HAND in rig.world.touching(moved) else "dropped"
         else:
             verdict = "success" if task.goal.support == "none" else task.judge(rig.world, moved)
-        return Outcome(*said, verdict, *seen, before[moved].tilt, after[moved].tilt)
+        return outcome(verdict=verdict, tilt_before=before[moved].tilt, tilt_after=after[moved].tilt)
 
     return cell.call(judge)

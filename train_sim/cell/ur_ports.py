@@ -12,7 +12,7 @@ from train_sim.cell.controller import Controller
 DASHBOARD_PORT, SCRIPT_PORT, RTDE_PORT = 29999, 30003, 30004
 
 _HEADER = struct.Struct(">HB")
-_FORMATS = {"DOUBLE": "d", "VECTOR6D": "6d", "INT32": "i", "UINT32": "I"}
+_FORMATS = {"DOUBLE": "d", "VECTOR6D": "6d", "INT32": "i", "UINT32": "I", "UINT64": "Q", "UINT8": "B"}
 _TYPES = {
     "timestamp": "DOUBLE",
     **dict.fromkeys(("actual_q", "actual_qd", "actual_TCP_pose"), "VECTOR6D"),
@@ -20,6 +20,17 @@ _TYPES = {
     **dict.fromkeys(("runtime_state", "robot_status_bits", "safety_status_bits"), "UINT32"),
     **{f"{way}_int_register_{index}": "INT32" for way in ("input", "output") for index in range(48)},
     **{f"{way}_double_register_{index}": "DOUBLE" for way in ("input", "output") for index in range(48)},
+    "actual_digital_input_bits": "UINT64",
+    **{
+        f"{bank}_digital_output{part}": "UINT8"
+        for bank in ("standard", "configurable", "tool")
+        for part in ("", "_mask")
+    },
+    **dict.fromkeys(("standard_analog_output_mask", "standard_analog_output_type"), "UINT8"),
+    **dict.fromkeys(
+        ("standard_analog_output_0", "standard_analog_output_1", "speed_slider_fraction"), "DOUBLE"
+    ),
+    "speed_slider_mask": "UINT32",
     "external_force_torque": "VECTOR6D",
 }
 _END_OF_SCRIPT = b"\nend\n"  # the only one that is not indented

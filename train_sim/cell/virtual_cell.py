@@ -78,7 +78,7 @@ class VirtualCell:
         self._thread.join()
         self._directory.cleanup()
 
-    def config(self, port: int = 8080) -> CellConfig:
+    def config(self, port: int = 8080, embedded_by: tuple[str, ...] = ()) -> CellConfig:
         """The cell.toml that describes this cell."""
         width, height = _SENSOR.size
         return CellConfig(
@@ -87,7 +87,9 @@ class VirtualCell:
             gripper=GripperSettings(speed=1.0, timeout_s=_PATIENCE_S),
             camera=CameraSettings(width=width, height=height, timeout_s=_PATIENCE_S),
             speeds=PRODUCTION_SPEEDS,
-            service=ServiceSettings(port=port, state_directory=self.directory / "state"),
+            service=ServiceSettings(
+                port=port, state_directory=self.directory / "state", embedded_by=embedded_by
+            ),
         )
 
     def call(self, action: Callable[[Rig], _Result]) -> _Result:

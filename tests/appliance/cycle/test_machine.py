@@ -1,8 +1,10 @@
 import pytest
 
+from appliance.cycle.help import Call, HelpRequest
 from appliance.cycle.machine import Machine, State
 from appliance.cycle.orders import Conflict, NotReady
 from appliance.faults import Cause, Fault
+from appliance.plan import Decision, Reason
 
 GUARD_OPEN = Fault(Cause.SAFEGUARD_STOP)
 
@@ -20,7 +22,7 @@ def test_a_device_that_fails_in_a_cycle_leaves_a_fault_until_the_reset():
     machine = Machine()
     machine.start("a")
     machine.observe({"arm": GUARD_OPEN})
-    machine.end(None)
+    machine.end()
     machine.observe({"arm": None})
     with pytest.raises(Conflict, match="safeguard_stop"):
         machine.start("b")
@@ -43,6 +45,12 @@ def test_a_reset_cannot_take_back_a_stop_that_the_cycle_has_yet_to_see():
     with pytest.raises(Conflict):
         machine.reset()
     assert machine.state is State.FAULT
+
+
+def test_every_reason_to_call_a_person_has_plain_words():
+    reasons = [reason for reason in Reason if Decision(None, None, reason).status == "needs_help"]
+    requests = [HelpRequest(reason=reason) for reason in (*reasons, *Call)]
+    assert len({request.problem for request in requests if request.remedy}) == len(requests)
 
 
 def test_the_first_cause_stands():

@@ -1,35 +1,29 @@
 """Whole cycles through REST, the real drivers and the virtual cell."""
 
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, contextmanager
 from types import SimpleNamespace
 
-import numpy as np
 import pytest
-from fastapi.testclient import TestClient
 
-from appliance.cycle.cell import Cell
 from appliance.motion.settings import RobotSettings
 from appliance.plan import Reason
-from appliance.service.app import create_app
-from appliance.service.tokens import Tokens
 from appliance.settings import Box
-from tests.cell_support import PLACE_SPOT, BoxPlanner, box, eventually, plugged_in
+from tests.cell_support import PLACE_SPOT, box, eventually, plugged_in
+from tests.service_support import (
+    crawl_once_lifted,
+    is_home,
+    lifted,
+    moves,
+    order,
+    outcome,
+    refusal,
+    reset,
+    served,
+)
 from train_sim.cell.controller import Program, Safety
 from train_sim.cell.virtual_cell import VirtualCell
 
-CONTROLLER, OPERATOR = {"Authorization": "Bearer c"}, {"Authorization": "Bearer o"}
 LEFT = Box(min=(0.25, 0.0, 0.0), max=(0.75, 0.25, 0.3))
-
-
-@contextmanager
-def served(config):
-    planner = BoxPlanner(config)
-    with (
-        closing(Cell(config, {"box": planner})) as cell,
-        TestClient(create_app(cell, Tokens("c", "o")), headers=CONTROLLER) as client,
-    ):
-        yield client, planner
 
 
 @pytest.fixture(scope="module")
@@ -38,48 +32,6 @@ def running():
         config = cell.config().model_copy(update={"regions": {"left": LEFT}})
         with served(config) as (client, planner):
             yield SimpleNamespace(cell=cell, client=client, planner=planner)
-
-
-@pytest.fixture
-def line(running):
-    running.cell.pace, running.planner.reason = None, None
-    running.cell.restock([box()])
-    reset(running.client)
-    return running
-
-
-def reset(client):
-    assert client.post("/reset", headers=OPERATOR).status_code == 200
-    eventually(lambda: client.get("/healthz").status_code == 200)
-
-
-def order(client, **fields):
-    return client.post("/pick_place", json={"task": "box", **fields})
-
-
-def outcome(answer):
-    return answer.json()["status"], answer.json()["reason"]
-
-
-def refusal(answer):
-    return answer.status_code, answer.json()["reason"]
-
-
-def moves(cell):
-    return cell.call(lambda rig: rig.controller.moves)
-
-
-def is_home(cell):
-    return cell.call(lambda rig: np.allclose(rig.controller.joints, rig.robot.home))
-
-
-def lifted(rig):
-    return rig.world.things[0].bottom > 0.01
-
-
-def crawl_once_lifted(cell):
-    cell.when(lifted, lambda rig: setattr(cell, "pace", 0.02))
-    return lambda: eventually(lambda: cell.pace)
 
 
 @pytest.mark.parametrize("model", ["ur5", "ur5e"])
@@ -195,11 +147,11 @@ def test_an_error_in_inference_is_a_fault_and_not_a_crash(line):
 
 def test_simultaneous_orders_start_one_cycle(line):
     line.cell.pace, line.planner.reason = 0.02, Reason.EMPTY_TABLE
-    with ThreadPoolExecutor(20) as pool:
-        answers = list(pool.map(lambda _: order(line.client, wait=False), range(20)))
+    with ThreadPoolExecutor(50) as pool:
+        answers = list(pool.map(lambda _: order(line.client, wait=False), range(50)))
     line.cell.pace = None
     eventually(lambda: line.client.get("/status").json()["state"] == "ready")
-    assert sorted(answer.status_code for answer in answers) == [202] + [409] * 19
+    assert sorted(answer.status_code for answer in answers) == [202] + [409] * 49
 
 
 @pytest.mark.parametrize(
@@ -225,7 +177,8 @@ def test_only_healthz_answers_without_a_token(line):
             expected = 200 if path == "/healthz" else 401
             assert client.request(method, path, headers=stranger).status_code == expected
     assert client.get("/openapi.json", headers=stranger).status_code == 401
-    assert client.post("/pick_place", content=b" " * 1_000_001).status_code == 413
+    assert refusal(client.post("/pick_place", content=b" " * 1_000_001)) == (413, "too_large")
+    assert client.post("/pick_place", content=iter([b" " * 600_000] * 2)).status_code == 413
     assert refusal(client.get("/pick_place/never")) == (404, "unknown_request_id")
 
 

@@ -9,6 +9,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
+import httpx
 import pytest
 
 from appliance.errors import InputError
@@ -81,6 +82,17 @@ def test_the_demo_picks_prints_a_curl_line_that_works_and_leaves_nothing_behind(
             direct = os.environ | {"no_proxy": "127.0.0.1"}
             answer = json.loads(subprocess.check_output(looking, shell=True, env=direct))
             assert answer["status"] in ("planned", "needs_help")
+            page, _, token = (
+                next(line for line in lines if line.startswith("http")).strip().partition("/#token=")
+            )
+            with httpx.Client(
+                headers={"Authorization": f"Bearer {token}"}, timeout=120, trust_env=False
+            ) as browser:
+                assert "Provoke a help request" in browser.get(page).text
+                assert browser.post(f"{page}/wishes/pick", headers={"Authorization": ""}).status_code == 401
+                assert "too_little_depth" in browser.post(f"{page}/wishes/cover_camera").json()
+                appliance = browser.get(f"{page}/appliance").json()
+                assert browser.get(f"{appliance}/status").json()["state"] == "needs_help"
             children = descendants(process.pid)
         finally:
             process.terminate()

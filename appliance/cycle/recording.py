@@ -1,0 +1,121 @@
+"""The bulky part of a record: what the camera saw, and all else that a decision was made from.
+
+A piece is a JSON header and a zlib body. These are stored formats: add fields with defaults, and change none.
+"""
+
+import zlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+from pydantic import BaseModel
+
+from appliance.geometry import Array, Points
+from appliance.hand import Hand
+from appliance.hse3s.bundle import Manifest, checksum
+from appliance.motion.settings import RobotSettings
+from appliance.motion.views import without_robot
+from appliance.perception.depth import DepthImage, Intrinsics, View
+from appliance.plan import Decision, PickReport, PlaceReport, Reason
+from appliance.planner import Planner
+from appliance.settings import Box
+
+_DEPTH = "<f4"
+
+
+class Piece(NamedTuple):
+    header: str
+    body: bytes
+
+
+class _LookHeader(BaseModel):
+    shape: tuple[int, int]
+    intrinsics: Intrinsics
+    base_from_camera: list[list[float]]  # a matrix, because a rotation vector would not come back bit for bit
+    joints: list[float]
+
+
+@dataclass(frozen=True)
+class Look:
+    """One view, and where the arm stood for it."""
+
+    view: View
+    joints: Array
+
+    def points(self, robot: RobotSettings, hand: Hand) -> Points:
+        return without_robot(self.view.points(), robot, hand, self.joints)
+
+    def pack(self) -> Piece:
+        image = self.view.image
+        header = _LookHeader(
+            shape=(image.depth.shape[0], image.depth.shape[1]),
+            intrinsics=image.intrinsics,
+            base_from_camera=self.view.base_from_camera.tolist(),
+            joints=self.joints.tolist(),
+        )
+        return Piece(header.model_dump_json(), zlib.compress(image.depth.astype(_DEPTH).tobytes(), 1))
+
+    @classmethod
+    def unpack(cls, piece: Piece) -> "Look":
+        header = _LookHeader.model_validate_json(piece.header)
+        depth = np.frombuffer(zlib.decompress(piece.body), _DEPTH).reshape(header.shape).copy()
+        view = View(DepthImage(depth, header.intrinsics), np.array(header.base_from_camera))
+        return cls(view, np.array(header.joints))
+
+
+def cloud_of(looks: Sequence[Look], robot: RobotSettings, hand: Hand) -> Points:
+    return np.concatenate([look.points(robot, hand) for look in looks])
+
+
+class Question(BaseModel):
+    """All that a planner is asked, but for the points. A cycle and its replay both ask through this."""
+
+    looks: list[int]  # which of the cycle's, counted from 0
+    joints: list[float]
+    pick_region: Box | None
+    place_region: Box | None
+    seed: int
+
+    def put_to(self, planner: Planner, cloud: Points) -> Decision:
+        return planner.decide(
+            cloud,
+            joints=np.array(self.joints),
+            pick_region=self.pick_region,
+            place_region=self.place_region,
+            seed=self.seed,
+        )
+
+
+class Answer(BaseModel):
+    status: str
+    reason: Reason | None
+    pick: PickReport | None
+    place: PlaceReport | None
+    dropped: dict[str, int]
+
+    @classmethod
+    def of(cls, decision: Decision) -> "Answer":
+        plan = decision.plan
+        return cls(
+            status=decision.status,
+            reason=decision.reason,
+            pick=plan.pick_report() if plan else None,
+            place=plan.place_report() if plan else None,
+            dropped=decision.dropped,
+        )
+
+
+class Consultation(BaseModel):
+    """The header of a decision. Its body is the Sight."""
+
+    release: str
+    config: dict[str, Any]
+    question: Question
+    answer: Answer | None  # None if the planner failed
+    timings_ms: dict[str, float] = {}
+
+
+def fingerprint(manifest: Manifest) -> str:
+    """Names a bundle by its content: the manifest holds the checksums of the networks."""
+    return checksum(manifest.model_dump_json().encode())[:12]

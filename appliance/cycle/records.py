@@ -1,0 +1,149 @@
+"""The records' database, and reading it. Any process may, while the service runs."""
+
+import sqlite3
+import threading
+from datetime import datetime
+from pathlib import Path
+from statistics import median
+from typing import Any, Literal
+
+from pydantic import BaseModel, Field
+
+from appliance.cycle.help import HelpRequest
+from appliance.cycle.orders import Order, Report
+from appliance.cycle.recording import Piece
+from appliance.errors import InputError, describe
+from appliance.faults import Cause, Fault
+
+FILE = "cycles.sqlite"
+FORMAT = 1  # SQLite's user_version. Raise it only with a migration from every format before.
+SCHEMA = f"""
+CREATE TABLE IF NOT EXISTS cycles (
+    number INTEGER PRIMARY KEY AUTOINCREMENT,
+    request_id TEXT NOT NULL UNIQUE,
+    started TEXT NOT NULL DEFAULT (strftime('%Y-%m-%dT%H:%M:%fZ')),
+    request TEXT NOT NULL,
+    report TEXT NOT NULL
+);
+CREATE TABLE IF NOT EXISTS pieces (
+    id INTEGER PRIMARY KEY,
+    cycle INTEGER NOT NULL REFERENCES cycles,
+    kind TEXT NOT NULL,
+    header TEXT NOT NULL,
+    body BLOB NOT NULL
+);
+CREATE INDEX IF NOT EXISTS pieces_of_cycle ON pieces (cycle, kind);
+CREATE TABLE IF NOT EXISTS fault (id INTEGER PRIMARY KEY CHECK (id = 1), cause TEXT, detail TEXT);
+CREATE TABLE IF NOT EXISTS help (id INTEGER PRIMARY KEY CHECK (id = 1), request TEXT NOT NULL);
+PRAGMA user_version = {FORMAT};
+"""
+PieceKind = Literal["look", "decision"]
+
+_RECENT = 100
+_COLUMNS = "number, started, request, report"
+
+
+class Record(BaseModel):
+    number: int
+    started: datetime
+    order: Order
+    report: Report
+
+
+class Statistics(BaseModel):
+    """Of the last 100 cycles, less dry runs and those that found nothing to pick."""
+
+    cycles: int
+    success_rate: float | None
+    help_rate: float | None
+    median_cycle_s: float | None = Field(description="Of those that placed.")
+
+
+class Records:
+    """Any thread may call it. It never waits for a writer."""
+
+    def __init__(self, path: Path) -> None:
+        self.path, self._lock = path, threading.Lock()
+        if not path.is_file():
+            raise InputError(f"{path}: there are no records here")
+        self._database = connect(path)
+
+    def close(self) -> None:
+        with self._lock:
+            self._database.close()
+
+    def find(self, request_id: str) -> Record | None:
+        return next(iter(self._records("WHERE request_id = ?", request_id)), None)
+
+    def latest(self, limit: int, before: int | None = None) -> list[Record]:
+        """The newest first."""
+        return self._records("WHERE number < ? ORDER BY number DESC LIMIT ?", before or 2**62, limit)
+
+    def statistics(self) -> Statistics:
+        reports = [record.report for record in self.latest(_RECENT) if not record.order.dry_run]
+        ends = [report.status for report in reports if report.status not in ("running", "nothing_to_pick")]
+        times = [report.timings_ms["total"] / 1000 for report in reports if report.status == "placed"]
+        return Statistics(
+            cycles=len(ends),
+            success_rate=ends.count("placed") / len(ends) if ends else None,
+            help_rate=ends.count("needs_help") / len(ends) if ends else None,
+            median_cycle_s=median(times) if times else None,
+        )
+
+    def pieces(self, number: int, kind: PieceKind) -> list[Piece]:
+        """In the order they were made. None are left once the quota has taken them."""
+        found = self._rows(
+            "SELECT header, body FROM pieces WHERE cycle = ? AND kind = ? ORDER BY id", number, kind
+        )
+        return [Piece(*row) for row in found]
+
+    def count(self) -> int:
+        return self._rows("SELECT coalesce(max(number), 0) FROM cycles")[0][0]
+
+    def fault(self) -> Fault | None:
+        found = self._rows("SELECT cause, detail FROM fault")
+        return Fault(Cause(found[0][0]), found[0][1]) if found else None
+
+    def help(self) -> HelpRequest | None:
+        found = self._rows("SELECT request FROM help")
+        return HelpRequest.model_validate_json(found[0][0]) if found else None
+
+    def _records(self, clause: str, *values: object) -> list[Record]:
+        return [
+            Record(
+                number=number,
+                started=started,
+                order=Order.model_validate_json(order),
+                report=Report.model_validate_json(report),
+            )
+            for number, started, order, report in self._rows(
+                f"SELECT {_COLUMNS} FROM cycles {clause}", *values
+            )
+        ]
+
+    def _rows(self, statement: str, *values: object) -> list[Any]:
+        try:
+            with self._lock:
+                return self._database.execute(statement, values).fetchall()
+        except sqlite3.Error as error:
+            raise Fault(Cause.STORAGE_FAILED, describe(error)) from error
+
+
+class NewerFormat(InputError):
+    def __init__(self, path: Path, found: object, known: int) -> None:
+        super().__init__(
+            f"{path}: it has format {found}, and this release reads up to {known}: upgrade gazepick"
+        )
+
+
+def connect(path: Path) -> sqlite3.Connection:
+    """Refuses a newer format before it writes a byte."""
+    try:
+        database = sqlite3.connect(path, check_same_thread=False)
+        found = database.execute("PRAGMA user_version").fetchone()[0]
+    except sqlite3.Error as error:
+        raise InputError(f"{path}: {describe(error)}") from error
+    if found > FORMAT:
+        database.close()
+        raise NewerFormat(path, found, FORMAT)
+    return database

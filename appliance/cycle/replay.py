@@ -1,0 +1,63 @@
+"""Plans a recorded cycle again, from its own depth views and the settings that it ran with."""
+
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from appliance.config import CellConfig
+from appliance.cycle.recording import Answer, Consultation, Look, cloud_of, fingerprint
+from appliance.cycle.records import Record, Records
+from appliance.errors import InputError, describe
+from appliance.planner import planner_for
+
+
+class Replay(BaseModel):
+    request_id: str
+    identical: bool
+    recorded_bundle: str | None
+    replayed_bundle: str
+    recorded: Answer | None  # None if the planner failed
+    replayed: Answer
+
+
+def replay(records: Records, request_id: str | None, bundle: Path | None) -> Iterator[Replay]:
+    """Each decision of that cycle, or of the last. Without a bundle, the one that was configured then."""
+    record = _record(records, request_id)
+    request_id = record.order.request_id
+    try:
+        decisions = [
+            Consultation.model_validate_json(p.header) for p in records.pieces(record.number, "decision")
+        ]
+        looks = [Look.unpack(piece) for piece in records.pieces(record.number, "look")]
+        asked = [
+            (each, CellConfig.model_validate(each.config), [looks[index] for index in each.question.looks])
+            for each in decisions
+        ]
+    except (ValueError, IndexError, zlib.error) as error:
+        raise InputError(f"the record of {request_id!r} is damaged: {describe(error)}") from error
+    if not asked:
+        raise InputError(
+            f"{request_id!r} has no views: it ended before planning, or the quota has taken them"
+        )
+    for consultation, config, seen in asked:
+        planner = planner_for(record.order.task, config, bundle)
+        cloud = cloud_of(seen, config.robot, planner.manifest.hand)
+        answer = Answer.of(consultation.question.put_to(planner, cloud))
+        yield Replay(
+            request_id=request_id,
+            identical=answer == consultation.answer,
+            recorded_bundle=record.report.bundle,
+            replayed_bundle=fingerprint(planner.manifest),
+            recorded=consultation.answer,
+            replayed=answer,
+        )
+
+
+def _record(records: Records, request_id: str | None) -> Record:
+    record = next(iter(records.latest(1)), None) if request_id is None else records.find(request_id)
+    if record is None:
+        wanted = "" if request_id is None else f" with the request_id {request_id!r}"
+        raise InputError(f"there is no cycle{wanted} in the records")
+    return record

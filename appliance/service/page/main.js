@@ -1,0 +1,68 @@
+// The operator's page: joins the appliance's events to what is shown, and the buttons to its routes.
+
+import { follow, get, Refusal, request, signIn } from "./api.js";
+import { $, notify } from "./dom.js";
+import { HelpButton } from "./help-button.js";
+import { History } from "./history.js";
+import { showReasons } from "./reasons.js";
+import { showNoStatus, showStatus } from "./status.js";
+import { View } from "./view.js";
+
+async function command(path, body) {
+  try {
+    await request("POST", path, { body, signal: AbortSignal.timeout(5000) });
+  } catch (error) {
+    const instead = path === "/stop" ? " Use the emergency stop." : "";
+    notify(error instanceof Refusal ? `Not done: ${error.message}.${instead}` : `The cell did not answer.${instead}`);
+  }
+}
+
+// Before all else, and on the way down: a finger that slides off must still have stopped the arm.
+$("stop").onpointerdown = () => command("/stop");
+$("stop").onclick = (event) => event.detail || command("/stop");
+$("reset").onclick = () => command("/reset");
+
+$("sign-in").onsubmit = (event) => {
+  event.preventDefault();
+  signIn($("token").value.trim());
+  $("token").value = "";
+};
+
+$("support").onclick = async (event) => {
+  event.preventDefault();
+  try {
+    const href = URL.createObjectURL(await (await request("GET", "/support")).blob());
+    Object.assign(document.createElement("a"), { href, download: "gazepick-support.zip" }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+  } catch {
+    notify("The support archive could not be made.");
+  }
+};
+
+const helpButton = new HelpButton(command);
+const view = new View();
+const records = new History((sight, record, isLive) => {
+  view.show({ sight, report: record?.report, isLive });
+  showReasons(sight);
+});
+let connected = false;
+
+follow(
+  (kind, data) => {
+    if (kind === "status") {
+      showStatus(data);
+      helpButton.show(data.help);
+      view.show({ phase: data.phase });
+      if (!connected) get("/figure").then((figure) => view.furnish(figure));
+    }
+    if (kind === "posture") view.show({ posture: data });
+    if (!connected || kind.startsWith("cycle_")) records.refresh();
+    connected = true;
+  },
+  (error) => {
+    connected = false;
+    helpButton.show(null);
+    view.show({ posture: null });
+    showNoStatus(error?.reason === "no_token" ? "locked" : "lost");
+  },
+);

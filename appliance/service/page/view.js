@@ -1,0 +1,139 @@
+// The cell in 3D. It is drawn only when something has changed.
+
+import { $, percent } from "./dom.js";
+import { cloud, dashes, hand, limbs, PICK, PLACE, robot, surroundings } from "./models.js";
+import { Painter } from "./painter.js";
+import { add, apply, chain, IDENTITY, screenFromBase } from "./space.js";
+
+const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
+
+export class View {
+  #shown = {}; // sight, report, isLive, phase and posture
+  #orbit = { azimuth: -1.15, elevation: 0.45, distance: 2.05 };
+  #painter;
+  #cell;
+  #meshes;
+  #carried; // the request whose object was last seen in the hand
+  #due = false;
+
+  constructor() {
+    const canvas = $("view");
+    const gl = canvas.getContext("webgl");
+    if (!gl) {
+      $("caption").prepend("This browser has no WebGL, so there is no 3D view. ");
+      return;
+    }
+    this.#painter = new Painter(gl);
+    canvas.addEventListener("webglcontextlost", (event) => event.preventDefault()); // so that it comes back
+    canvas.addEventListener("webglcontextrestored", () => {
+      this.#painter = new Painter(gl);
+      this.#redraw();
+    });
+    new ResizeObserver(() => this.#redraw()).observe(canvas);
+    let last;
+    canvas.onpointerdown = (event) => canvas.setPointerCapture((last = event).pointerId);
+    canvas.onpointermove = (event) => {
+      if (!event.buttons || event.pointerId !== last?.pointerId) return;
+      this.#turn((last.clientX - event.clientX) / 200, (event.clientY - last.clientY) / 200, 1);
+      last = event;
+    };
+    canvas.onwheel = (event) => {
+      event.preventDefault();
+      this.#turn(0, 0, Math.exp(event.deltaY / 1000));
+    };
+    $("nearer").onclick = () => this.#turn(0, 0, 0.8);
+    $("farther").onclick = () => this.#turn(0, 0, 1.25);
+  }
+
+  furnish(figure) {
+    this.#cell = { figure, fixed: surroundings(figure), limbs: limbs(figure) };
+    this.#redraw();
+  }
+
+  show(changes) {
+    if (Object.entries(changes).every(([name, value]) => this.#shown[name] === value)) return;
+    Object.assign(this.#shown, changes);
+    if (changes.sight) {
+      const { points, plan } = changes.sight;
+      this.#meshes = { others: cloud(points), load: cloud(plan?.load ?? []), path: dashes(plan?.path ?? []) };
+    }
+    this.#redraw();
+  }
+
+  #turn(sideways, upwards, zoom) {
+    const orbit = this.#orbit;
+    orbit.azimuth += sideways;
+    orbit.elevation = clamp(orbit.elevation + upwards, 0.05, 1.5);
+    orbit.distance = clamp(orbit.distance * zoom, 0.6, 5);
+    this.#redraw();
+  }
+
+  #redraw() {
+    if (this.#due || !this.#painter || !this.#cell) return;
+    this.#due = true;
+    requestAnimationFrame(() => {
+      this.#due = false;
+      this.#draw();
+    });
+  }
+
+  #draw() {
+    const canvas = $("view");
+    const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * Math.max(devicePixelRatio, 1.5)));
+    if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
+    const { figure, fixed, limbs } = this.#cell;
+    const { posture, isLive, sight } = this.#shown;
+    const arm = posture && isLive ? robot(figure, limbs, posture) : [];
+    const things = [...arm, ...(sight ? this.#seen() : [])];
+    const shadows = things.filter(isSolid).map((item) => ({ ...item, shadow: true, colour: [0.84, 0.87, 0.91] }));
+    const items = [...fixed, ...shadows, ...things];
+    const screen = this.#screen(width / height);
+    // What can be seen through comes last.
+    this.#painter.paint([...items.filter(isSolid), ...items.filter((item) => !isSolid(item))], screen, figure.workspace.min[2]);
+    for (const step of ["pick", "place"]) this.#tag(step, screen);
+  }
+
+  // The chosen object is drawn where the cell believes it is: at the pick, in the hand, or at the place.
+  #seen() {
+    const { sight, posture, phase, report, isLive } = this.#shown;
+    const { figure } = this.#cell;
+    const others = { mesh: this.#meshes.others, pose: IDENTITY, colour: [0.42, 0.52, 0.68], points: true };
+    if (!sight.plan) return [others];
+    const { base_from_pick: pick, base_from_place: place, opening_m } = sight.plan;
+    const load = (pose, colour) => ({ mesh: this.#meshes.load, pose, colour, points: true });
+    const isHeld = isLive && posture?.holding;
+    const isPut = isLive && !isHeld && (report.status === "placed" || (report.status === "running" && this.#carried === report.request_id));
+    if (isHeld && phase === "place") this.#carried = report.request_id;
+    const fingers = { ...figure.hand, body: [] };
+    return [
+      others,
+      isHeld ? load(chain(posture.base_from_links.at(-1), figure.flange_from_tcp), PICK) : load(pick, isPut ? [...PICK, 0.2] : PICK),
+      load(place, isPut ? PLACE : [...PLACE, 0.35]),
+      { mesh: this.#meshes.path, pose: IDENTITY, colour: [0.15, 0.42, 0.85, 0.9] },
+      ...hand(fingers, pick, opening_m, [...PICK, 0.4]),
+      ...hand(fingers, place, opening_m, [...PLACE, 0.4]),
+    ];
+  }
+
+  #screen(aspect) {
+    const { min, max } = this.#cell.figure.workspace;
+    const { azimuth, elevation, distance } = this.#orbit;
+    // From afar the whole arm is in view, and from near by the table.
+    const wide = clamp((distance - 0.8) / 1.2, 0, 1);
+    const target = [0, 1].map((axis) => (0.5 - 0.12 * wide) * (min[axis] + max[axis])).concat(min[2] + 0.05 + 0.23 * wide);
+    const towards = [Math.cos(azimuth) * Math.cos(elevation), Math.sin(azimuth) * Math.cos(elevation), Math.sin(elevation)];
+    return screenFromBase(add(target, towards, distance), target, aspect);
+  }
+
+  #tag(step, screen) {
+    const [tag, chosen] = [$(`${step}-tag`), this.#shown.sight?.answer[step]];
+    tag.hidden = !chosen;
+    if (!chosen) return;
+    // On the way up from the pick, and down to the place, where it hides nothing.
+    const [x, y, , w] = apply(screen, this.#shown.sight.plan.path.at(step === "pick" ? 1 : -2) ?? chosen.pose.slice(0, 3));
+    tag.textContent = `${step === "pick" ? "Pick" : "Place"} ${percent(chosen.value)}`;
+    Object.assign(tag.style, { left: `${50 + (50 * x) / w}%`, top: `${50 - (50 * y) / w}%` });
+  }
+}
+
+const isSolid = (item) => item.colour.length === 3;
