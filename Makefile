@@ -1,13 +1,15 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+apt_install = { echo "Installing $(1)"; $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq -y $(1) >/dev/null; }
 
-.PHONY: demo test install format pins libusb
+.PHONY: demo test install format pins libusb browser
 
 demo: .venv/sim.stamp libusb
 	$(BIN)/gazepick-sim demo $(ARGS)
 
-test: install
+test: install browser
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check --quiet
 	$(BIN)/lint-imports
@@ -27,10 +29,12 @@ pins:
 
 # pyrealsense2 links to these two, and its wheel does not carry them.
 libusb:
-	@$(PYTHON) -c "from ctypes import CDLL; CDLL('libusb-1.0.so.0'); CDLL('libudev.so.1')" 2>/dev/null || { \
-		echo "Installing libusb-1.0-0 and libudev1, which pyrealsense2 needs"; \
-		[ "$$(id -u)" = 0 ] || sudo=sudo; \
-		$$sudo apt-get update -qq && $$sudo apt-get install -qq -y libusb-1.0-0 libudev1; }
+	@$(PYTHON) -c "from ctypes import CDLL; CDLL('libusb-1.0.so.0'); CDLL('libudev.so.1')" 2>/dev/null \
+		|| $(call apt_install,libusb-1.0-0 libudev1)
+
+# For the tests of the operator's page.
+browser:
+	@command -v chromium >/dev/null || $(call apt_install,chromium)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -9,6 +9,7 @@ from pydantic import Field, HttpUrl, model_validator
 from appliance.devices.settings import ArmSettings, CameraSettings, GripperSettings, PanelSettings, Speeds
 from appliance.errors import InputError
 from appliance.hse3s import MOST_TRIALS, TRIALS
+from appliance.inference.settings import InferenceSettings
 from appliance.motion.settings import RobotSettings
 from appliance.perception.table import WORKSPACE
 from appliance.settings import Box, Pose, Probability, Settings
@@ -28,9 +29,7 @@ class ServiceSettings(Settings):
     state_directory: Path = Field(default_factory=lambda: platformdirs.user_state_path("gazepick"))
     quota_mb: float = Field(default=2000, ge=1)  # of the records: the oldest depth views give way
     webhook: HttpUrl | None = Field(default=None, repr=False)  # told of help requests
-    embedded_by: tuple[
-        Origin, ...
-    ] = ()  # the sites that may show the page in a frame, such as the line's HMI
+    embedded_by: tuple[Origin, ...] = ()  # the sites that may frame the page, such as the line's HMI
 
 
 class CellConfig(Settings):
@@ -39,11 +38,10 @@ class CellConfig(Settings):
     version: Literal[1] = 1
     robot: RobotSettings = RobotSettings()
     workspace: Box = WORKSPACE
-    regions: dict[str, Box] = Field(
-        default_factory=dict
-    )  # what a request's pick_region and place_region name
+    regions: dict[str, Box] = Field(default_factory=dict)  # for pick_region and place_region
     drop_pose: Pose | None = None  # of the TCP, where the task `grasp` lets go
     search: SearchSettings = SearchSettings()
+    inference: InferenceSettings = Field(default_factory=InferenceSettings)
     arm: ArmSettings = ArmSettings()
     gripper: GripperSettings = GripperSettings()
     camera: CameraSettings = CameraSettings()

@@ -3,7 +3,8 @@
 Cheap checks come early, so that the networks are not spent on trials which could never be carried out.
 """
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.motion.router import Router
 from appliance.perception.scene import THINNEST_OBJECT
-from appliance.placing import PLACE_INSET, can_lift, can_pick, clear_places, load_of
+from appliance.placing import PLACE_INSET, can_lift, can_pick, can_stand, clear_places, load_of
 from appliance.plan import Plan, Reason
 from appliance.settings import Box
 from appliance.stopwatch import Stopwatch
+from appliance.turning import UPSIDE_DOWN, laid_down, lies_across
 
 _STANDING = np.cos(np.radians(15))
+_TURNING_INSET = 0.1  # it may roll, and must stay where it can be picked
 _LEAST_OBJECT = 4  # cells under the smallest object
 _LEAST_SEEN = 0.5  # of its cells, to call a table empty
 
@@ -32,6 +35,7 @@ class Deliberation:
     pick_region: Box | None
     place_region: Box | None
     world_from_drop: Transform
+    may_turn_over: bool
     watch: Stopwatch
 
     def __post_init__(self) -> None:
@@ -56,14 +60,44 @@ class Deliberation:
                 return Reason.NO_GOOD_GRASP
             if not (trials := search.keep(trials, ~self._already_placed(trials), "already placed")):
                 return Reason.ALREADY_PLACED if self._all_in_place_region() else Reason.NO_GOOD_GRASP
-        with watch("spot"):
-            if not (trials := self._with_spots(trials)):
-                return Reason.NOWHERE_TO_PLACE
-        with watch("outcome"):
-            trials = search.judged(trials)
+        found = self._place(trials)
+        if isinstance(found, Reason) and self.may_turn_over and self.goal.support != "none":
+            return self._turn_over(trials) or found
+        return found
+
+    def _place(self, trials: Trials) -> Plan | Reason:
+        with self.watch("spot"):
+            if self.goal.support != "none":
+                if not (
+                    trials := self.search.keep(trials, can_stand(self.hand, trials), "hand under the base")
+                ):
+                    return Reason.NO_GOOD_GRASP
+                if not (trials := self._with_spots(trials)):
+                    return Reason.NOWHERE_TO_PLACE
+        with self.watch("outcome"):
+            trials = self.search.judged(trials)
         if self.goal.fallen_first:
             trials = trials[np.argsort(_standing(trials), kind="stable")]
-        return self._first_feasible(trials)
+        return self._first_feasible(trials, trials.value(Stage.OUTCOME), self._places)
+
+    def _turn_over(self, trials: Trials) -> Plan | None:
+        """Lays an object that is upside down on its side, where it can be picked again."""
+        values = trials.value(Stage.GRASP) * trials.value(Stage.HELD)
+        rows = np.argsort(-values, kind="stable")
+        rows = rows[
+            (values[rows] >= self.search.schedule.outcome.threshold)
+            & (trials.held[rows, 2, 2] < np.cos(UPSIDE_DOWN))
+        ]
+        with self.watch("spot"):
+            allowed = self.scene.cells_in(self.pick_region, _TURNING_INSET)
+            trials, fit = laid_down(self.scene, trials[rows], allowed, self.search.rng)
+
+        def places(trial: Trials) -> Transform:
+            turns = self._places(trial)
+            return turns[lies_across(turns @ load_of(trial).tcp_from_object)]
+
+        found = self._first_feasible(trials[fit], values[rows][fit], places)
+        return replace(found, turns_over=True) if isinstance(found, Plan) else None
 
     def _nothing_to_search(self) -> Reason | None:
         scene = self.scene
@@ -100,8 +134,6 @@ class Deliberation:
         )
 
     def _with_spots(self, trials: Trials) -> Trials:
-        if self.goal.support == "none":
-            return trials
         on_table = self.goal.support == "table"
         allowed = self.scene.cells_in(self.place_region, PLACE_INSET * on_table)
         trials = self.search.spots(trials, allowed)
@@ -109,7 +141,9 @@ class Deliberation:
         fits = allowed[cells] & (self.scene.room[cells] >= trials.size("radius") if on_table else True)
         return self.search.keep(trials, fits, "room at the spot")
 
-    def _first_feasible(self, trials: Trials) -> Plan | Reason:
+    def _first_feasible(
+        self, trials: Trials, values: Array, places_for: Callable[[Trials], Transform]
+    ) -> Plan | Reason:
         dropped = self.search.dropped
         for row in range(len(trials)):
             trial = trials[row : row + 1]
@@ -117,11 +151,11 @@ class Deliberation:
                 if not can_lift(self.hand, self.scene, trial):
                     dropped["hand lifting"] += 1
                     continue
-                if not len(places := self._places(trial)):
+                if not len(places := places_for(trial)):
                     dropped["hand at the place"] += 1
                     continue
             with self.watch("reach"):
-                if plan := self._plan(trial, places):
+                if plan := self._plan(trial, places, float(values[row])):
                     return plan
             dropped["route"] += 1
         if dropped["route"]:
@@ -134,7 +168,7 @@ class Deliberation:
             return self.world_from_drop[None]
         return self.scene.world_from_table @ clear_places(self.hand, self.scene, trial)
 
-    def _plan(self, trial: Trials, places: Transform) -> Plan | None:
+    def _plan(self, trial: Trials, places: Transform, value: float) -> Plan | None:
         pick, load, route = self.scene.world_from_table @ trial.pick[0], load_of(trial), None
         width = float(trial.size("width")[0])
         opening = round(float(opening_for(self.hand, width)), 4)
@@ -144,9 +178,9 @@ class Deliberation:
             pick, place, load = route.base_from_pick, route.base_from_place, route.load
         else:
             return None
-        pick_value, value = (round(float(trial.value(stage)[0]), 4) for stage in (Stage.GRASP, Stage.OUTCOME))
+        values = round(float(trial.value(Stage.GRASP)[0]), 4), round(value, 4)
         glances = trial.glances(0, self.search.schedule.levels)
-        return Plan(pick, place, opening, width, load, pick_value, value, route, glances)
+        return Plan(pick, place, opening, width, load, *values, route, glances)
 
 
 def _standing(trials: Trials) -> Array:

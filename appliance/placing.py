@@ -32,6 +32,13 @@ def can_pick(hand: Hand, scene: Scene, trials: Trials) -> Array:
     return (width < hand.stroke) & above_table & ~touching
 
 
+def can_stand(hand: Hand, trials: Trials) -> Array:
+    """Whether the hand stays above the held object's base, once that is at the bottom."""
+    return _above_table(
+        hand, rigid(position=(0, 0, PLACE_GAP)) @ invert(trials.held) @ trials.pick, trials.size("width")
+    )
+
+
 def load_of(trial: Trials) -> Load:
     return Load(
         invert(trial.pick[0]) @ trial.held[0], float(trial.size("radius")[0]), float(trial.size("height")[0])

@@ -50,6 +50,7 @@ class Plan:
     value: float  # that the whole pick and place succeeds
     route: "Route | None"  # None where the arm is left out
     glances: "tuple[Glance, ...]"
+    turns_over: bool = False  # it only lays the object on its side: the job takes another look and pick
 
     def pick_report(self) -> PickReport:
         return PickReport(pose=_pose(self.world_from_pick), opening_m=self.opening, value=self.pick_value)

@@ -72,8 +72,12 @@ class Planner:
         pick_region: Box | None = None,
         place_region: Box | None = None,
         seed: int = 0,
+        may_turn_over: bool = False,
     ) -> Decision:
-        """The route starts at `joints`, by default home. The same points and seed give the same decision."""
+        """The route starts at `joints`, by default home. The same points and seed give the same decision.
+
+        With `may_turn_over`, the last resort is a plan that only lays an object on its side.
+        """
         watch, hand, arm = Stopwatch(), self.manifest.hand, None
         with watch("scene"):
             scene = scene_in_base(points, self.workspace) if self.robot else scene_in_view(points)
@@ -85,7 +89,7 @@ class Planner:
         rng = np.random.default_rng(seed)
         search = Search(policy, self.schedule, self.manifest.goal, scene, self.trials, rng)
         found = Deliberation(
-            search, hand, arm, pick_region, place_region, self._drop(scene), watch
+            search, hand, arm, pick_region, place_region, self._drop(scene), may_turn_over, watch
         ).conclude()
         plan, reason = (found, None) if isinstance(found, Plan) else (None, found)
         return Decision(scene, plan, reason, dict(+search.dropped), watch.read())
@@ -97,7 +101,7 @@ class Planner:
         return answers
 
     def _drop(self, scene: Scene) -> Transform:
-        """Offline, where no cell says better: pointing down, beside the workspace. The service never uses that."""
+        """Without a drop pose, which the service insists on: pointing down, beside the workspace."""
         if self.drop_pose is not None:
             return self.drop_pose
         beside = (scene.workspace.centre[0], scene.workspace.max[1] + 0.15, 0.3)
@@ -131,4 +135,5 @@ def planner_for(
         trials or cell.search.trials,
         cell.search.threshold,
         from_pose(cell.drop_pose) if cell.drop_pose and with_arm else None,
+        inference=cell.inference,
     )

@@ -29,10 +29,10 @@ from appliance.hse3s.trials import STATE_LENGTH
 from appliance.inference.backend import largest_error, verified
 from appliance.inference.onnx_cpu import OnnxCpu
 from appliance.perception.scene import Scene, scene_in_base
-from train_sim.bank import glimpse
 from train_sim.learning.network import LevelNetwork
 from train_sim.learning.run import Run
 from train_sim.scenes import dump
+from train_sim.variety import glimpse
 
 _REFERENCE_ROWS = 4
 _OPSET = 18  # TensorRT 10.3 reads up to 20
@@ -45,7 +45,8 @@ def export_bundle(run_folder: Path, out: Path) -> float:
         raise InputError(f"{out}: holds something other than a bundle")
     rng = np.random.default_rng(0)
     scene = scene_in_base(glimpse(dump(run.task, rng), rng))
-    files, arrays = {}, {}
+    files: dict[str, bytes] = {}
+    arrays: dict[str, Array] = {}
     for level, network in zip(run.task.schedule.levels, run.networks().values(), strict=True):
         reference = _reference(level, network.eval(), scene, rng)
         files[network_file(level)] = _to_onnx(network, reference)

@@ -10,6 +10,7 @@ import typer
 
 from appliance import console
 from appliance.cli import BundleOption, JsonOption, SeedOption, TaskOption, TrialsOption
+from appliance.errors import InputError
 from appliance.hse3s import TRIALS
 
 EXTRAS = dict.fromkeys(("mujoco", "trimesh", "coacd", "httpx", "tqdm"), "sim") | dict.fromkeys(
@@ -77,6 +78,9 @@ def evaluate(
     cell: Annotated[
         Arm | None, typer.Option(help="Go through REST and the virtual cell, with this arm.")
     ] = None,
+    fp16: Annotated[
+        bool, typer.Option("--fp16", help="Run the networks in half precision, as GPUs do.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Measure success in physics, on fresh scenes."""
@@ -84,7 +88,9 @@ def evaluate(
 
     from train_sim import evaluate, report
 
-    setup = evaluate.Setup(task, bundle, meshes, trials or TRIALS, threshold, seed)
+    if cell and fp16:
+        raise InputError("--fp16 goes with the floating hand, not with --cell")
+    setup = evaluate.Setup(task, bundle, meshes, trials or TRIALS, threshold, seed, fp16)
     results = (
         evaluate.in_cell(setup, episodes, cell.value)
         if cell

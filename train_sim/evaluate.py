@@ -14,6 +14,7 @@ from appliance.config import SearchSettings
 from appliance.geometry import Transform, invert, rigid, transform_points
 from appliance.hse3s import TRIALS
 from appliance.hse3s.bundle import bundle_for
+from appliance.inference.settings import InferenceSettings
 from appliance.kernels import CORES
 from appliance.motion.kinematics import forward
 from appliance.motion.settings import RobotSettings
@@ -38,6 +39,7 @@ class Setup:
     trials: int = TRIALS
     threshold: float | None = None
     seed: int = 0
+    fp16: bool = False  # as a GPU computes, but on the CPU
 
 
 def with_floating_hand(setup: Setup, episodes: int) -> Iterator[Episode]:
@@ -78,10 +80,16 @@ def run_episode(setup: Setup, number: int) -> Episode:
     return Episode(number, outcome, plan.value, any_standing)
 
 
+def _inference(setup: Setup) -> InferenceSettings:
+    return InferenceSettings(backend="onnxruntime-cpu", precision="fp16" if setup.fp16 else "fp32")
+
+
 @cache
 def _planner(setup: Setup) -> Planner:
     bundle = bundle_for(load_task(setup.task).name, setup.bundle)
-    return Planner(bundle, RobotSettings(), trials=setup.trials, threshold=setup.threshold)
+    return Planner(
+        bundle, RobotSettings(), trials=setup.trials, threshold=setup.threshold, inference=_inference(setup)
+    )
 
 
 @cache

@@ -112,5 +112,6 @@ class Trials:
         return replace(self, gaze=gaze)
 
     def glances(self, row: int, levels: tuple[Level, ...]) -> tuple[Glance, ...]:
+        """Of as many of the levels as the trial has been through."""
         steps = [level for level in levels for _ in range(level.passes)]
-        return tuple(Glance(level, *frames) for level, frames in zip(steps, self.trail[row], strict=True))
+        return tuple(Glance(level, *frames) for level, frames in zip(steps, self.trail[row], strict=False))

@@ -13,14 +13,14 @@ from appliance.kernels import kernel
 from train_sim.expert.pinch import centred, pinch
 from train_sim.shapes.shape import Thing
 
-_ENOUGH, _MOST_ROUNDS, _BARREN_ROUNDS = 220, 5, 2
+_ENOUGH, _MOST_ROUNDS, _BARREN_ROUNDS = 220, 6, 4
 _PAIRS_A_ROUND, _APPROACHES_A_PAIR = 300, 5
 _LIGHT = 0.2  # kg. A camera cannot weigh, so the best grasp of a light thing is that of a heavy one too.
 _FERTILE = 0.02  # surface this near a good contact is worth more tries
 _MARGIN = 0.002  # that the policy's error may use up
 _WRIST_BEHIND = 0.09  # a UR's wrist, from the flange
 _WRIST_HEIGHT = 0.052  # the least at which its centre clears the table
-_UPSIDE_DOWN = np.radians(165)
+_OVERTURNED = np.radians(165)
 _EASY_TILT = np.radians(105)
 
 
@@ -57,7 +57,7 @@ def grasps_of(hand: Hand, thing: Thing, stance: Transform | None, others: Points
     points = thing.shape.surface.points
     fertile = np.arange(len(points))
     # Only a level hand can turn a thing over, and chance would seldom give one.
-    level = stance is not None and thing.tilt > _UPSIDE_DOWN
+    level = stance is not None and stance[2, 2] < np.cos(_OVERTURNED)
     grasps = Grasps.joined([])
     for attempt in range(_MOST_ROUNDS):
         candidates = _antipodal(hand, thing, rng.choice(fertile, _PAIRS_A_ROUND), level, rng)

@@ -9,12 +9,15 @@ from scipy.spatial import KDTree
 
 from appliance.geometry import Array, Points, Transform, aim_z, invert, rigid, transform_points
 from appliance.hand import Hand
+from appliance.turning import UPSIDE_DOWN
 from train_sim.expert.grasps import Grasps, grasps_of
 from train_sim.shapes.shape import Thing
 from train_sim.tasks import TILT_TOLERANCE, Task
 
 _LEVEL = np.radians(4)  # a support that slopes more is not used
 _BURIED = 0.25  # the merit left to a thing that something lies on
+_FEW = 40
+_HALF_WAY = 0.6  # the merit left to a grasp that can only lay a thing on its side, for a second grasp
 _GOOD_MERIT = 0.4  # a grasp this good is as good as any
 
 
@@ -30,6 +33,7 @@ class Stance(NamedTuple):
 class Lesson:
     things: list[Thing]
     stances: list[Stance]
+    footings: Transform  # by thing: what it is put down on next. Its base, unless no grasp can stand it up.
     wanted: Array  # by thing: whether the task is to move it
     buried: Array
     supports: Array  # by thing: whether its top is level and of a kind to stand things on
@@ -48,13 +52,17 @@ def study(task: Task, hand: Hand, things: list[Thing], rng: Generator) -> Lesson
     )
     buried = np.array([_is_buried(thing, things) for thing in things])
     supports = np.array([thing.shape.kind in task.support_kinds and thing.tilt < _LEVEL for thing in things])
-    lists = []
+    lists, footings = [], np.array([stance.frame for stance in stances])
     for index in np.flatnonzero(wanted):
         thing = things[index]
         near = (owners != index) & (np.linalg.norm(points - thing.centre, axis=1) < thing.shape.radius + 0.2)
-        grasps = grasps_of(hand, thing, stances[index].frame if placed else None, points[near], rng)
+        grasps = grasps_of(hand, thing, footings[index] if placed else None, points[near], rng)
+        if placed and thing.tilt > UPSIDE_DOWN and len(grasps) < _FEW:
+            footings[index] = _stance(thing, thing.pose[:3, 0]).frame  # on its side, with any handle up
+            on_the_way = grasps_of(hand, thing, footings[index], points[near], rng).weighted(_HALF_WAY)
+            grasps = Grasps.joined([grasps, on_the_way])
         lists.append(grasps.weighted((_BURIED if buried[index] else 1.0) / _GOOD_MERIT))
-    return Lesson(things, stances, wanted, buried, supports, Grasps.joined(lists))
+    return Lesson(things, stances, footings, wanted, buried, supports, Grasps.joined(lists))
 
 
 def _surfaces(things: list[Thing]) -> tuple[Points, Array]:

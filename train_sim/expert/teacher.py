@@ -20,7 +20,7 @@ from train_sim.tasks import Task
 
 _BURIED_ODDS = 0.7  # that a thing comes out from under another as planned
 _REMEDIABLE = np.radians(25)
-_SET_BY_SURFACE = [0, 4, 5]  # of a nudge: along the closing axis, and the two turns of that axis
+_SET_BY_SURFACE = np.array([1, 0, 0, 0, 1, 1], bool)  # of a nudge: along the closing axis, and its two turns
 _WANTED_ROOM = 0.05  # around an object on the table, for the hand
 
 
@@ -48,7 +48,7 @@ class Teacher:
             value, remedy = self._try_grasp(moved.gaze, moved.size("width"))
             exact = np.isfinite(remedy).all(axis=(1, 2)) & np.isfinite(wanted[:, 0])
             remedied = invert(trials.gaze[exact]) @ moved.gaze[exact] @ remedy[exact]
-            wanted[np.ix_(np.flatnonzero(exact), _SET_BY_SURFACE)] = action.offsets(remedied)[:, _SET_BY_SURFACE]
+            wanted[exact] = np.where(_SET_BY_SURFACE, action.offsets(remedied), wanted[exact])
         elif stage == Stage.HELD and isinstance(action, Aim | Nudge):
             held = self._held(trials.pick)
             stance, known = invert(gaze) @ self.stances[held], self.lesson.wanted[held]
@@ -94,7 +94,7 @@ class Teacher:
         opening = opening_for(self.hand, widths)
         possible = self.lesson.wanted[held] & (ease(self.hand, hands, widths, 0.0) > 0)
         if self.task.goal.support != "none":
-            possible &= ease(self.hand, invert(self.stances[held]) @ hands, widths, -0.001) > 0
+            possible &= ease(self.hand, invert(self.lesson.footings[held]) @ hands, widths, -0.001) > 0
         possible[possible] = ~touches_approaching(
             self.hand.boxes(opening[possible]), hands[possible], self.points, 1
         )

@@ -3,7 +3,7 @@
 At first the expert also steers most trials, which is behaviour cloning.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.random import Generator
@@ -22,8 +22,18 @@ from train_sim.learning.student import Replay, Student
 from train_sim.tasks import Task
 from train_sim.variety import glimpse
 
-_TRIALS = 48
+_TRIALS = 32  # few, because the gazes of one cloud teach much the same
 _TREMOR = 0.25  # in a nudge's units: keeps a second pass from only ever seeing what is already right
+
+
+@dataclass
+class Marks:
+    """How the policy did on a scene that it had not yet learned from."""
+
+    score: float | None  # the expert's, of the policy's favourite. None where no trial could have scored.
+    answers: list[tuple[str, Array, Array]] = field(
+        default_factory=list
+    )  # the level, its answers, their labels
 
 
 @dataclass
@@ -35,7 +45,7 @@ class _Supervised:
     teacher: Teacher
     expert_share: float
     rng: Generator
-    score: float = 0.0
+    marks: Marks
 
     def __call__(self, stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
         states = trials.state(stage)
@@ -43,8 +53,9 @@ class _Supervised:
         moved = trials if isinstance(level.action, Choice) else trials.after(stage, level, answers, self.rng)
         labels = self.teacher.label(stage, level, trials, moved)
         self.replays[level.name].add(maps, states, labels)
+        self.marks.answers.append((level.name, answers.copy(), labels))
         if stage == Stage.OUTCOME:
-            self.score = float(labels[np.argmax(answers[:, 0]), 0])
+            self.marks.score = float(labels[np.argmax(answers[:, 0]), 0])
         steered = (self.rng.random(len(labels)) < self.expert_share) & ~np.isnan(labels).any(axis=1)
         answers[steered] = self._as_answers(level, labels[steered])
         return answers
@@ -67,10 +78,10 @@ def visit(
     replays: dict[str, Replay],
     expert_share: float,
     rng: Generator,
-) -> float | None:
-    """One search of one scene. Returns the expert's score of the policy's favourite, if any could score."""
+) -> Marks:
+    """One search of one scene."""
     scene = scene_in_base(glimpse(lesson.things, rng))
     teacher = Teacher(task, hand, lesson, scene.world_from_table)
-    policy = _Supervised(students, replays, teacher, expert_share, rng)
+    policy = _Supervised(students, replays, teacher, expert_share, rng, Marks(0.0))
     roll_out(task, hand, scene, policy, _TRIALS, rng)
-    return policy.score if len(lesson.grasps) else None
+    return policy.marks if len(lesson.grasps) else Marks(None, policy.marks.answers)

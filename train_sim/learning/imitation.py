@@ -14,12 +14,12 @@ from train_sim.learning.student import BATCH, Replay, Student
 from train_sim.tasks import Task
 from train_sim.variety import varied_scene
 
-_VISITS_A_ROUND = 24
+_VISITS_A_ROUND = 36
 _LESSONS_A_ROUND = 6
 _LESSONS_AT_HAND = 100
 _REPLAY = 40_000
-_USES_A_GAZE = 4
-_USES_A_CHOICE = 2.5  # choices need less: only the last nudges decide the precision
+_USES_A_GAZE = 3
+_USES_A_CHOICE = 2  # choices need less: only the last nudges decide the precision
 _CLONING = 0.15  # the share of the time over which the expert hands the steering to the policy
 _WARM_UP_ROUNDS = 8
 _COOLING = 0.7  # the share of the time over which the learning rate falls to zero
@@ -42,20 +42,17 @@ class Imitation:
 
         expert_share = max(0.0, 1 - progress / _CLONING)
         visits = self.pool.map(lambda rng: self._visit(expert_share, rng), self.rng.spawn(_VISITS_A_ROUND))
-        scores = [score for score in visits if score is not None]
+        row = self._curve_points(list(visits))
 
         pace = min(self.rounds / _WARM_UP_ROUNDS, 1.0, (1 - progress) / _COOLING)
         names = sorted(self.students, key=self._steps_due, reverse=True)
-        losses = self.pool.map(
-            lambda name, rng: self._learn(name, pace, rng), names, self.rng.spawn(len(names))
-        )
-        row = dict(sorted(loss for level in losses for loss in level.items()))
-        return {"success/expert's score": float(np.mean(scores))} | row if scores else row
+        list(self.pool.map(lambda name, rng: self._learn(name, pace, rng), names, self.rng.spawn(len(names))))
+        return row
 
     def _new_lesson(self, rng: Generator) -> Lesson:
         return study(self.task, self.hand, varied_scene(self.task, rng), rng)
 
-    def _visit(self, expert_share: float, rng: Generator) -> float | None:
+    def _visit(self, expert_share: float, rng: Generator) -> dagger.Marks:
         lesson = self.lessons[rng.integers(len(self.lessons))]
         return dagger.visit(self.task, self.hand, lesson, self.students, self.replays, expert_share, rng)
 
@@ -63,10 +60,17 @@ class Imitation:
         uses = _USES_A_CHOICE if isinstance(self.students[name].level.action, Choice) else _USES_A_GAZE
         return int(uses * self.replays[name].added - self.used[name]) // BATCH
 
-    def _learn(self, name: str, pace: float, rng: Generator) -> dict[str, float]:
-        student, replay = self.students[name], self.replays[name]
-        steps = [student.learn(*replay.sample(BATCH, rng), pace) for _ in range(self._steps_due(name))]
-        self.used[name] += BATCH * len(steps)
-        return {
-            f"{name}/{loss}": float(np.mean([step[loss] for step in steps])) for loss in next(iter(steps), ())
-        }
+    def _learn(self, name: str, pace: float, rng: Generator) -> None:
+        for _ in range(self._steps_due(name)):
+            self.students[name].learn(*self.replays[name].sample(BATCH, rng), pace)
+            self.used[name] += BATCH
+
+    def _curve_points(self, visits: list[dagger.Marks]) -> dict[str, float]:
+        """Losses are taken before learning, so they show no memory of the gazes."""
+        scores = [visit.score for visit in visits if visit.score is not None]
+        row = {"success/expert's score": float(np.mean(scores))} if scores else {}
+        for name, student in self.students.items():
+            if batches := [batch[1:] for visit in visits for batch in visit.answers if batch[0] == name]:
+                answers, labels = map(np.concatenate, zip(*batches, strict=True))
+                row |= {f"{name}/{kind}": loss for kind, loss in student.losses(answers, labels).items()}
+        return row

@@ -51,7 +51,7 @@ class Student:
         inner = [p for name, p in network.named_parameters() if p.ndim == 2 and not name.startswith("head")]
         others = [p for p in network.parameters() if all(p is not matrix for matrix in inner)]
         self._optimisers = (
-            torch.optim.Muon(inner, weight_decay=0.03, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+            torch.optim.Muon(inner, weight_decay=0.1, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
         )
         self._half = device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
@@ -66,7 +66,7 @@ class Student:
             inputs = (torch.from_numpy(array).to(self.device) for array in (maps, states))
             return self.network.features(*inputs).cpu().numpy()
 
-    def learn(self, maps: Array, states: Array, labels: Array, pace: float) -> dict[str, float]:
+    def learn(self, maps: Array, states: Array, labels: Array, pace: float) -> None:
         """One step. `pace` is a share of the full learning rate."""
         losses = _losses(self.level, self._forward(maps, states), torch.from_numpy(labels).to(self.device))
         self.network.zero_grad()
@@ -74,6 +74,9 @@ class Student:
         for optimiser in self._optimisers:
             optimiser.param_groups[0]["lr"] = pace * _LEARNING_RATE
             optimiser.step()
+
+    def losses(self, answers: Array, labels: Array) -> dict[str, float]:
+        losses = _losses(self.level, torch.from_numpy(answers), torch.from_numpy(labels))
         return {name: loss.item() for name, loss in losses.items()}
 
     def state_dict(self) -> dict[str, Any]:

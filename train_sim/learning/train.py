@@ -17,7 +17,7 @@ from train_sim.learning.practice import practise
 from train_sim.learning.run import CHECKPOINT, Run
 from train_sim.learning.student import Student
 
-_IMITATION = 0.85  # of the time
+_IMITATION = 0.9  # of the time
 _SCENES_A_PRACTICE = 8 * CORES
 _SAVE_EVERY = 60.0
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"

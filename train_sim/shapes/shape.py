@@ -39,7 +39,8 @@ class Shape:
     def surface(self) -> Surface:
         mesh = trimesh.Trimesh(self.vertices, self.faces, process=False)
         count = int(np.clip(mesh.area / _AREA_PER_POINT, 1500, 9000))
-        points, faces = trimesh.sample.sample_surface(mesh, count, seed=0)[:2]
+        # Denser on small faces, so that a pad on a handle or a cap has enough points to be judged by.
+        points, faces = trimesh.sample.sample_surface(mesh, count, np.sqrt(mesh.area_faces), seed=0)[:2]
         return Surface(np.array(points, np.float32), np.array(mesh.face_normals[faces], np.float32))
 
     @cached_property

@@ -1,0 +1,47 @@
+"""Half a job: an object that is upside down, and that no grasp can stand up, is laid on its side."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from appliance.geometry import Array, Transform, invert, rigid, transform_points, unit
+from appliance.hse3s.trials import SIZES, Stage, Trials
+from appliance.perception.scene import Scene
+from appliance.placing import in_load, load_of
+
+UPSIDE_DOWN = np.radians(135)
+_ROLL = 0.02  # room for it to roll in, once it is let go
+_SIDEWAYS = np.cos(np.radians(35))
+
+
+def laid_down(scene: Scene, trials: Trials, allowed: Array, rng: np.random.Generator) -> tuple[Trials, Array]:
+    """Each trial with a roomy spot among the `allowed` cells, and whether that has room enough.
+
+    The flank away from the hand becomes the object's base, and its old way up becomes its x axis.
+    """
+    chosen, sizes = trials.chosen.copy(), trials.sizes.copy()
+    for row in range(len(trials)):
+        held, load = trials.held[row], load_of(trials[row : row + 1])
+        hand = invert(held) @ trials.pick[row]
+        up = unit((hand[:3, 3] - 0.05 * hand[:3, 2]) * (1, 1, 0))
+        points = transform_points(
+            invert(held), scene.fine.points[in_load(load, trials.pick[row], scene.fine.points)]
+        )
+        # The flank may be hidden, but the object is round: all but the handle's side show its radius.
+        radii = np.hypot(points[:, 0], points[:, 1])
+        flank = np.percentile(np.append(radii[points @ up < 0.7 * radii], 0.0), 97)
+        axes = np.column_stack([(0, 0, 1), np.cross(up, (0, 0, 1)), up])
+        chosen[row, Stage.HELD] = held @ rigid(axes, (0, 0, load.height / 2) - flank * up)
+        sizes[row, SIZES.index("radius")] = np.hypot(load.height / 2, flank) + _ROLL
+        sizes[row, SIZES.index("height")] = flank + load.radius
+    room = np.where(allowed, scene.room, 0).clip(0).ravel()
+    cells = rng.choice(np.flatnonzero(room >= 0.85 * room.max()), len(trials))
+    chosen[:, Stage.SPOT] = rigid(position=scene.cell_centres.reshape(-1, 3)[cells])
+    return replace(trials, chosen=chosen, sizes=sizes), room[cells] >= sizes[:, SIZES.index("radius")]
+
+
+def lies_across(base_from_object: Transform) -> Array:
+    """Whether its top points to the arm's left or right: the views see into it, and the hand can reach it."""
+    outwards = unit(base_from_object[:, :2, 3])
+    left = outwards[:, 0] * base_from_object[:, 1, 0] - outwards[:, 1] * base_from_object[:, 0, 0]
+    return np.abs(left) > _SIDEWAYS
