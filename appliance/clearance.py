@@ -5,11 +5,12 @@ from numpy.typing import ArrayLike
 
 from appliance.geometry import Array, Points, Transform, invert
 from appliance.hand import APPROACH, Hand
-from appliance.kernels import kernel, transformed
+from appliance.kernels import in_parallel, kernel, transformed
 
 LIFT = 0.3
 _FINGER_ROOM = 0.026  # how much wider than the object the hand opens
 _SMALLEST_SWEEP = 1e-9
+_LEAST_WORK = 100_000  # poses times points, to be worth waking a thread for
 
 
 def opening_for(hand: Hand, width: ArrayLike) -> Array:
@@ -38,7 +39,14 @@ def touches(boxes: Array, table_from_tcp: Transform, sweeps: Array, points: Poin
     """`boxes` are as `Hand.boxes` gives them, for all poses or for each. `sweeps` are in the TCP frame."""
     boxes = np.array(np.broadcast_to(boxes, (len(table_from_tcp), *boxes.shape[-3:])), order="C")
     sweeps = np.where(np.abs(sweeps) < _SMALLEST_SWEEP, _SMALLEST_SWEEP, sweeps)
-    return _touches(boxes, invert(table_from_tcp), sweeps, np.ascontiguousarray(points, np.float32), spare)
+    tcp_from_table, points = invert(table_from_tcp), np.ascontiguousarray(points, np.float32)
+    touched = np.zeros(len(boxes), bool)
+
+    def check(share: slice) -> None:
+        _touches(boxes[share], tcp_from_table[share], sweeps[share], points, spare, touched[share])
+
+    in_parallel(check, len(boxes), _LEAST_WORK // (len(points) + 1) + 1)
+    return touched
 
 
 def grown(boxes: Array, margin: float) -> Array:
@@ -46,8 +54,9 @@ def grown(boxes: Array, margin: float) -> Array:
 
 
 @kernel
-def _touches(boxes: Array, tcp_from_table: Transform, sweeps: Array, points: Points, spare: int) -> Array:
-    touched = np.zeros(len(boxes), np.bool_)
+def _touches(
+    boxes: Array, tcp_from_table: Transform, sweeps: Array, points: Points, spare: int, touched: Array
+) -> None:
     for pose in range(len(boxes)):
         own, into_hand = boxes[pose], tcp_from_table[pose]
         sx, sy, sz = sweeps[pose, 0], sweeps[pose, 1], sweeps[pose, 2]
@@ -63,7 +72,6 @@ def _touches(boxes: Array, tcp_from_table: Transform, sweeps: Array, points: Poi
                 if count > spare:
                     touched[pose] = True
                     break
-    return touched
 
 
 @kernel

@@ -14,6 +14,7 @@ from appliance.perception.scene import COARSE_VOXEL, Scene
 from appliance.perception.voxels import TILE_RADIUS
 
 CHANNELS = 6
+_OUTSIDE = 1 << 24
 
 
 def draw(scene: Scene, gaze: Gaze, table_from_gaze: Transform) -> Array:
@@ -31,27 +32,62 @@ def draw(scene: Scene, gaze: Gaze, table_from_gaze: Transform) -> Array:
     return maps
 
 
+# In three loops, so that the arithmetic in the middle is free of branches and runs in SIMD.
+# Indices are unsigned, which spares numba its check for negative ones.
+
+
 @kernel
 def _draw(
     points: Points, centres: Points, starts: Array, cube_from_table: Array, reach: Array, maps: Array
 ) -> None:
-    pixels, shades = np.float32(maps.shape[-1]), np.float32(255)
+    near, found = np.empty(points.size, np.float32), np.empty((4, len(points)), np.uint32)
     for trial in range(len(maps)):
-        into_cube, image = cube_from_table[trial], maps[trial]
-        for tile in range(len(centres)):
-            x, y, z = transformed(into_cube, centres, tile)
-            if abs(x - 0.5) > reach[0] or abs(y - 0.5) > reach[1] or abs(z - 0.5) > reach[2]:
-                continue
-            for index in range(np.uint32(starts[tile]), np.uint32(starts[tile + 1])):
-                x, y, z = transformed(into_cube, points, index)
-                if (min(x, y, z) >= 0) & (max(x, y, z) < 0.9999):
-                    u, v, w = np.uint32(x * pixels), np.uint32(y * pixels), np.uint32(z * pixels)
-                    _mark(image, 0, v, u, np.uint8(z * shades))
-                    _mark(image, 2, w, u, np.uint8(y * shades))
-                    _mark(image, 4, w, v, np.uint8(x * shades))
+        count = _gather(points.ravel(), centres, starts, cube_from_table[trial], reach, near)
+        _project(
+            near[: 3 * count], cube_from_table[trial], maps.shape[-1], found[0], found[1], found[2], found[3]
+        )
+        _keep_extremes(found[0], found[1], found[2], found[3, :count], maps[trial].ravel())
 
 
 @kernel
-def _mark(image: Array, channel: int, row: np.uint32, column: np.uint32, depth: np.uint8) -> None:
-    image[channel, row, column] = max(image[channel, row, column], np.uint8(255 - depth))
-    image[channel + 1, row, column] = max(image[channel + 1, row, column], np.uint8(1 + depth))
+def _gather(
+    coordinates: Array, centres: Points, starts: Array, into_cube: Array, reach: Array, near: Array
+) -> int:
+    """Copies the points of the tiles that the box may touch."""
+    filled = np.uint64(0)
+    for tile in range(len(centres)):
+        x, y, z = transformed(into_cube, centres, tile)
+        if abs(x - 0.5) < reach[0] and abs(y - 0.5) < reach[1] and abs(z - 0.5) < reach[2]:
+            first, length = np.uint64(3 * starts[tile]), np.uint64(3 * (starts[tile + 1] - starts[tile]))
+            for offset in range(length):
+                near[filled + offset] = coordinates[first + offset]
+            filled += length
+    return int(filled) // 3
+
+
+@kernel
+def _project(
+    near: Array, into_cube: Array, pixels: int, on_z: Array, on_y: Array, on_x: Array, depths: Array
+) -> None:
+    """Each point's pixel on each map, and its three depths as the bytes of one number."""
+    (xx, xy, xz, x0), (yx, yy, yz, y0), (zx, zy, zz, z0) = into_cube[0], into_cube[1], into_cube[2]
+    side, shades, edge = np.float32(pixels), np.float32(255), np.float32(0.9999)
+    for index in range(len(near) // 3):
+        a, b, c = near[3 * index], near[3 * index + 1], near[3 * index + 2]
+        x, y, z = xx * a + xy * b + xz * c + x0, yx * a + yy * b + yz * c + y0, zx * a + zy * b + zz * c + z0
+        u, v, w = np.int32(x * side), np.int32(y * side), np.int32(z * side)
+        on_z[index], on_y[index], on_x[index] = v * pixels + u, w * pixels + u, w * pixels + v
+        inside = (x >= 0) & (y >= 0) & (z >= 0) & (x < edge) & (y < edge) & (z < edge)
+        packed = np.int32(z * shades) | np.int32(y * shades) << 8 | np.int32(x * shades) << 16
+        depths[index] = packed if inside else _OUTSIDE
+
+
+@kernel
+def _keep_extremes(on_z: Array, on_y: Array, on_x: Array, depths: Array, image: Array) -> None:
+    area = np.uint64(len(image) // CHANNELS)
+    for index in range(len(depths)):
+        if depths[index] != _OUTSIDE:
+            for axis, pixel in enumerate((on_z[index], on_y[index], on_x[index])):
+                at, depth = np.uint64(2 * axis) * area + pixel, np.uint8(depths[index] >> 8 * axis)
+                image[at] = max(image[at], np.uint8(255 - depth))
+                image[at + area] = max(image[at + area], np.uint8(1 + depth))

@@ -9,7 +9,8 @@ from appliance.settings import Box
 
 WORKSPACE = Box(min=(0.25, -0.25, 0.0), max=(0.75, 0.25, 0.35))  # the default cell's, in the base frame
 
-_SAMPLE = 4000
+_PLACES = np.sort(np.random.default_rng(0).random(10_000))  # in a cloud, of the points that are looked at
+_FITTED = 3000
 _LEAST_POINTS = 50
 _MOST_TILT = np.radians(3)  # of a table from where the cell says it is
 
@@ -21,9 +22,10 @@ class Table(NamedTuple):
 
 def table_under(points: Points, workspace: Box) -> Table | None:
     """The table near the floor of the workspace, for points in the base frame."""
-    sample = _sample(points, 4 * _SAMPLE).astype(float)
-    sample = sample[np.all(np.abs(sample[:, :2] - workspace.centre[:2]) < workspace.size[:2] / 2, axis=1)]
-    sample = _sample(sample[np.abs(sample[:, 2] - workspace.min[2]) < 0.02], _SAMPLE)
+    sample = _sample(points)
+    x, y, z = np.abs(sample - (*workspace.centre[:2], workspace.min[2])).T
+    sample = sample.compress((x < workspace.size[0] / 2) & (y < workspace.size[1] / 2) & (z < 0.02), axis=0)
+    sample = sample[:: len(sample) // _FITTED + 1]
     if len(sample) < _LEAST_POINTS:
         return None
     counts, edges = np.histogram(sample[:, 2], bins=10)
@@ -37,14 +39,14 @@ def table_in_view(points: Points) -> Table | None:
 
     Its origin is under the objects nearest that middle.
     """
-    sample = _sample(points, 4 * _SAMPLE).astype(float)
+    sample = _sample(points)
     sample = sample[np.any(sample != 0, axis=1)]
     if len(sample) < _LEAST_POINTS:
         return None
     off_axis = np.arctan2(np.hypot(sample[:, 0], sample[:, 1]), np.abs(sample[:, 2]))
     # What is near and central counts most, so that a far wall does not win by its size.
     prominence = np.exp(-0.5 * (off_axis / np.radians(20)) ** 2) / np.sum(sample**2, axis=1)
-    fitted = _sample(np.arange(len(sample)), _SAMPLE)
+    fitted = slice(None, None, len(sample) // _FITTED + 1)
     guess = _likeliest_support(sample[fitted], prominence[fitted])
     table = None if guess is None else _refine(sample[fitted], guess)
     if table is None:
@@ -53,11 +55,11 @@ def table_in_view(points: Points) -> Table | None:
     return Table(table.world_from_table @ rigid(position=(*middle, 0.0)), table.roughness)
 
 
-def _sample(rows: Array, count: int) -> Array:
-    """At random, because a stride can fall on one column of an image. Always the same rows."""
-    if len(rows) > count:
-        rows = rows[np.sort(np.random.default_rng(0).integers(len(rows), size=count))]
-    return rows[np.isfinite(rows.reshape(len(rows), rows[:1].size)).all(axis=1)]
+def _sample(points: Points) -> Points:
+    """Finite ones, at random, because a stride can fall on one column of an image. Always the same rows."""
+    if len(points) > len(_PLACES):
+        points = points.take((_PLACES * len(points)).astype(int), axis=0)
+    return points.compress(np.isfinite(points @ np.ones(3)), axis=0).astype(float)
 
 
 def _likeliest_support(points: Points, weights: Array) -> Transform | None:
@@ -77,16 +79,15 @@ def _likeliest_support(points: Points, weights: Array) -> Transform | None:
 def _refine(points: Points, world_from_table: Transform) -> Table | None:
     """Least squares on a band that narrows to the noise, so that thin things do not lift the plane."""
     local = transform_points(invert(world_from_table), points)
-    design = np.column_stack([local[:, :2], np.ones(len(local))])
-    plane, band = np.zeros(3), 0.008
-    for _ in range(5):
-        near = np.abs(local[:, 2] - design @ plane) < band
+    design, heights = np.array([local[:, 0], local[:, 1], np.ones(len(local))]), local[:, 2].copy()
+    near = np.abs(heights) < 0.008
+    for _ in range(4):
         if near.sum() < _LEAST_POINTS:
             return None
-        inliers = design[near]
-        plane = np.linalg.lstsq(inliers.T @ inliers, inliers.T @ local[near, 2], rcond=None)[0]
-        roughness = 1.4826 * float(np.median(np.abs(local[near, 2] - inliers @ plane)))
-        band = max(2.5 * roughness, 0.002)
+        plane = np.linalg.lstsq((design * near) @ design.T, design @ (heights * near), rcond=None)[0]
+        misfits = np.abs(heights - plane @ design)
+        roughness = 1.4826 * float(np.median(misfits[near]))
+        near = misfits < max(2.5 * roughness, 0.002)
     correction = rigid(aim_z((-plane[0], -plane[1], 1.0))[:3, :3], (0.0, 0.0, plane[2]))
     return Table(world_from_table @ correction, roughness)
 
