@@ -3,7 +3,7 @@
 Cheap checks come early, so that the networks are not spent on trials which could never be carried out.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -23,6 +23,7 @@ from appliance.turning import UPSIDE_DOWN, laid_down, lies_across
 
 _STANDING = np.cos(np.radians(15))
 _TURNING_INSET = 0.1  # it may roll, and must stay where it can be picked
+_SAME_SPOT, _SAME_WAY = 0.015, np.cos(np.radians(20))  # within both, two picks are the same
 _LEAST_OBJECT = 4  # cells under the smallest object
 _LEAST_SEEN = 0.5  # of its cells, to call a table empty
 
@@ -36,6 +37,7 @@ class Deliberation:
     place_region: Box | None
     world_from_drop: Transform
     may_turn_over: bool
+    failed_picks: Sequence[Transform]
     watch: Stopwatch
 
     def __post_init__(self) -> None:
@@ -49,6 +51,7 @@ class Deliberation:
                 return reason
             trials = search.grasps(scene.starts[scene.within(self.pick_region, scene.starts)])
             trials = search.keep(trials, scene.within(self.pick_region, trials.pick[:, :3, 3]), "pick region")
+            trials = search.keep(trials, ~self._failed_before(trials), "failed before")
         with watch("clearance"):
             if not (trials := search.keep(trials, can_pick(self.hand, scene, trials), "hand at the pick")):
                 return Reason.NO_GOOD_GRASP
@@ -119,6 +122,15 @@ class Deliberation:
             return False
         region = self.scene.cells_in(self.place_region, -PLACE_INSET)
         return int(np.sum(~region[self.scene.cells_under(self._object_tops())])) < _LEAST_OBJECT
+
+    def _failed_before(self, trials: Trials) -> Array:
+        """With the hand either way round."""
+        picks, same = self.scene.world_from_table @ trials.pick, np.zeros(len(trials), bool)
+        for failed in self.failed_picks:
+            closing, _, approach = np.sum(picks[:, :3, :3] * failed[:3, :3], axis=1).T
+            near = np.linalg.norm(picks[:, :3, 3] - failed[:3, 3], axis=1) < _SAME_SPOT
+            same |= near & (np.abs(closing) > _SAME_WAY) & (approach > _SAME_WAY)
+        return same
 
     def _can_reach(self, trials: Trials) -> Array:
         if self.arm is None:

@@ -1,5 +1,6 @@
 """A decision: from points to a pick and a place that the arm can carry out, or the reason why not."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -73,10 +74,12 @@ class Planner:
         place_region: Box | None = None,
         seed: int = 0,
         may_turn_over: bool = False,
+        failed_picks: Sequence[Transform] = (),
     ) -> Decision:
         """The route starts at `joints`, by default home. The same points and seed give the same decision.
 
         With `may_turn_over`, the last resort is a plan that only lays an object on its side.
+        No pick is like one of the `failed_picks`.
         """
         watch, hand, arm = Stopwatch(), self.manifest.hand, None
         with watch("scene"):
@@ -89,7 +92,15 @@ class Planner:
         rng = np.random.default_rng(seed)
         search = Search(policy, self.schedule, self.manifest.goal, scene, self.trials, rng)
         found = Deliberation(
-            search, hand, arm, pick_region, place_region, self._drop(scene), may_turn_over, watch
+            search,
+            hand,
+            arm,
+            pick_region,
+            place_region,
+            self._drop(scene),
+            may_turn_over,
+            failed_picks,
+            watch,
         ).conclude()
         plan, reason = (found, None) if isinstance(found, Plan) else (None, found)
         return Decision(scene, plan, reason, dict(+search.dropped), watch.read())
