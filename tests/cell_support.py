@@ -50,18 +50,23 @@ def plugged_in(cell: VirtualCell):
 class BoxPlanner:
     """Knows where `box()` stands, and routes it to PLACE_SPOT through the cloud that the cycle saw."""
 
-    backend = "none"
+    backend, backend_reason = "none", "it has no networks"
 
     def __init__(self, config):
         self._config, self.manifest = config, shipped_bundle("mugs").manifest  # it places on the table
         self.reason = None  # set it, and there is no plan
         self.asked = []
+        self.gap = 0.002  # under the box as it is let go
+        self.turns_over = (
+            False  # set it, and the box is laid back where it was for as long as that is allowed
+        )
 
     def warm_up(self):
         pass
 
-    def decide(self, points, *, joints, pick_region, place_region, seed):
-        self.asked.append(SimpleNamespace(points=points, pick_region=pick_region, place_region=place_region))
+    def decide(self, points, *, joints, may_turn_over, **question):
+        self.asked.append(SimpleNamespace(points=points, may_turn_over=may_turn_over, **question))
+        turns_over = self.turns_over and may_turn_over
         scene = scene_in_base(points, self._config.workspace)
         if isinstance(self.reason, Exception):
             raise self.reason
@@ -69,9 +74,23 @@ class BoxPlanner:
             return Decision(scene, None, self.reason)
         object_from_tcp = from_pose((0, 0, HEIGHT - 0.005, np.pi, 0, 0))
         pick = rigid(position=PICK_SPOT) @ object_from_tcp
-        place = rigid(position=np.add(PLACE_SPOT, (0, 0, 0.002))) @ object_from_tcp
+        place = (
+            rigid(position=np.add(PICK_SPOT if turns_over else PLACE_SPOT, (0, 0, self.gap)))
+            @ object_from_tcp
+        )
         load = Load(invert(object_from_tcp), 0.03, HEIGHT)
         router = Router(self._config.robot, ROBOTIQ_2F85, scene, self._config.workspace)
         route = router.route(joints, pick, 0.07, place[None], load)
-        plan = Plan(route.base_from_pick, route.base_from_place, 0.07, 0.04, route.load, 0.9, 0.8, route, ())
+        plan = Plan(
+            route.base_from_pick,
+            route.base_from_place,
+            0.07,
+            0.04,
+            route.load,
+            0.9,
+            0.8,
+            route,
+            (),
+            turns_over,
+        )
         return Decision(scene, plan, None)

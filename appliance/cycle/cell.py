@@ -173,7 +173,11 @@ class Cell:
             report.status, report.reason = "failed", fault.cause
         with self._lock:
             self._machine.blame(fault)
-            if report.status == "needs_help" and isinstance(report.reason, Reason) and not order.dry_run:
+            if (
+                report.status == "needs_help"
+                and isinstance(report.reason, Reason | Call)
+                and not order.dry_run
+            ):
                 self._open_help(HelpRequest(reason=report.reason, request_id=order.request_id))
             written = self._remember(report)
         wait(written)

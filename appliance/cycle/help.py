@@ -14,6 +14,7 @@ class Call(str, Enum):
 
     BUTTON_PRESSED = "button_pressed"
     PERSON_CALLED = "person_called"
+    REPEATED_MISSES = "repeated_misses"
 
 
 # What is wrong, and what to do.
@@ -33,6 +34,10 @@ _ADVICE: dict[Reason | Call, tuple[str, str]] = {
     Reason.OUT_OF_REACH: (
         "The arm cannot reach what is left.",
         "Move the objects towards the middle of the table, away from walls.",
+    ),
+    Call.REPEATED_MISSES: (
+        "Several attempts in a row have failed.",
+        "Check the gripper's pads, move the objects apart, and take away any that do not belong.",
     ),
     Call.BUTTON_PRESSED: ("Somebody pressed the help button.", "See what is needed at the cell."),
     Call.PERSON_CALLED: ("The cell controller asked for a person.", "See what is needed at the cell."),

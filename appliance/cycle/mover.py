@@ -10,7 +10,7 @@ from appliance.cycle.recording import Look
 from appliance.devices.device import Watch
 from appliance.devices.robot import Robot
 from appliance.faults import Cause, Fault
-from appliance.geometry import invert
+from appliance.geometry import invert, rigid
 from appliance.motion.kinematics import Joints, forward
 from appliance.motion.paths import effort
 from appliance.motion.route import Move
@@ -19,11 +19,13 @@ from appliance.motion.views import view_joints
 from appliance.perception.depth import View
 
 _MOST_KINEMATIC_ERROR = 0.02  # a UR is within 3 mm of its nominal kinematics; another model is not
+_FEEL_FROM, _FEEL_TO = 0.02, -0.006  # above the planned place
 
 
 class Mover:
     def __init__(self, config: CellConfig, robot: Robot) -> None:
         self._settings, self._robot = config.robot, robot
+        self._release_height = config.arm.release_height
         self._views = view_joints(config.robot, robot.hand, config.workspace)
         self._blind = Router(config.robot, robot.hand, None, config.workspace)
         self._flange_from_tcp = config.robot.flange_from_tcp(robot.hand)
@@ -50,6 +52,16 @@ class Mover:
         self.follow(moves, watch)
         if moves and not moves[-1].straight:
             self._robot.arm.move_straight(moves[-1].base_from_tcp, watch)
+
+    def set_down(self, moves: Sequence[Move], watch: Watch) -> None:
+        """The last move goes straight down: to the support, or just above it if that cannot be felt."""
+        self.follow(moves[:-1], watch)
+        arm, place = self._robot.arm, moves[-1].base_from_tcp
+        if arm.can_feel():
+            arm.move_straight(rigid(position=(0, 0, _FEEL_FROM)) @ place, watch)
+            arm.lower_until_contact(rigid(position=(0, 0, _FEEL_TO)) @ place, watch)
+        else:
+            arm.move_straight(rigid(position=(0, 0, self._release_height)) @ place, watch)
 
     def retrace(self, start: Joints, moves: Sequence[Move], watch: Watch) -> None:
         """Back along moves that began at `start`."""

@@ -56,6 +56,8 @@ class Report(BaseModel):
     reason: Reason | Miss | Call | Cause | None = None
     pick: PickReport | None = None
     place: PlaceReport | None = None
+    misses: list[Miss] = Field(default=[], description="Each attempt that failed, in order.")
+    turned_over: int = Field(default=0, description="How many objects were first laid on their side.")
     timings_ms: dict[str, float] = {}
     bundle: str | None = Field(default=None, description="The fingerprint of the networks that planned.")
 

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from appliance.geometry import Array, Points
+from appliance.geometry import Array, Points, from_pose
 from appliance.hand import Hand
 from appliance.hse3s.bundle import Manifest, checksum
 from appliance.motion.settings import RobotSettings
@@ -76,6 +76,8 @@ class Question(BaseModel):
     pick_region: Box | None
     place_region: Box | None
     seed: int
+    may_turn_over: bool = False
+    failed_picks: list[list[float]] = []  # poses
 
     def put_to(self, planner: Planner, cloud: Points) -> Decision:
         return planner.decide(
@@ -84,6 +86,8 @@ class Question(BaseModel):
             pick_region=self.pick_region,
             place_region=self.place_region,
             seed=self.seed,
+            may_turn_over=self.may_turn_over,
+            failed_picks=[from_pose(pose) for pose in self.failed_picks],
         )
 
 

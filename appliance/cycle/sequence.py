@@ -1,4 +1,7 @@
-"""One cycle: look, plan, pick, place, look again, go home. A Fault ends it wherever it is."""
+"""One cycle: look, plan, pick, place, look again, go home. A Fault ends it wherever it is.
+
+After a missed grasp, or once an object has been laid on its side, it starts again from the look.
+"""
 
 import zlib
 from collections.abc import Iterator
@@ -9,7 +12,7 @@ from typing import Protocol
 
 from appliance.config import CellConfig
 from appliance.cycle.evidence import judge_grasp, stands_as_planned
-from appliance.cycle.help import HelpRequest
+from appliance.cycle.help import Call, HelpRequest
 from appliance.cycle.machine import Phase
 from appliance.cycle.mover import Mover
 from appliance.cycle.orders import Miss, Order, Report
@@ -22,6 +25,9 @@ from appliance.geometry import Points
 from appliance.motion.route import Route
 from appliance.plan import Decision, Plan
 from appliance.planner import Planner
+
+MOST_MISSES = 3
+MOST_TURNS = 2
 
 
 class Supervisor(Protocol):
@@ -49,10 +55,12 @@ class Cycle:
 
     def __post_init__(self) -> None:
         self.watch: Watch = self.supervisor.watch
+        self._failed_picks: list[list[float]] = []
 
     def run(self) -> None:
         with self._timed("total"):
-            self._work()
+            while self.report.status == "running":
+                self._work()
             with self._phase(Phase.HOME):
                 self.mover.go_home(self.watch)
 
@@ -68,8 +76,26 @@ class Cycle:
         elif self.order.dry_run:
             self.report.status = "planned"
         elif not self._gives_way():
-            miss = self._attempt(decision.plan, cloud)
-            self.report.status, self.report.reason = "failed" if miss else "placed", miss
+            self._account_for(decision.plan, self._attempt(decision.plan, cloud))
+
+    def _account_for(self, plan: Plan, miss: Miss | None) -> None:
+        """Leaves the report running if there is more to try."""
+        report = self.report
+        if miss is None and plan.turns_over:
+            report.turned_over += 1
+        elif miss is None:
+            report.status = "placed"
+        else:
+            report.misses.append(miss)
+            self._failed_picks.append(plan.pick_report().pose)
+            if miss is Miss.PLACE_NOT_CONFIRMED:  # it may be there after all, and one order is one object
+                report.status, report.reason = "failed", miss
+            elif len(report.misses) == MOST_MISSES:
+                report.status, report.reason = "needs_help", Call.REPEATED_MISSES
+
+    @property
+    def _drops(self) -> bool:
+        return self.planner.manifest.goal.support == "none"
 
     def _gives_way(self) -> bool:
         """To a person who was called. Ask only at a safe point: with an empty hand, clear of the table."""
@@ -104,7 +130,9 @@ class Cycle:
                 joints=self.robot.arm.state().joints.tolist(),
                 pick_region=self.config.region(order.pick_region),
                 place_region=self.config.region(order.place_region),
-                seed=zlib.crc32(order.request_id.encode()),  # each order searches anew
+                seed=zlib.crc32(order.request_id.encode()) + looks[0],  # each decision searches anew
+                may_turn_over=not order.dry_run and self.report.turned_over < MOST_TURNS,
+                failed_picks=self._failed_picks,
             )
             try:
                 decision = question.put_to(self.planner, cloud)
@@ -121,7 +149,7 @@ class Cycle:
                 return miss
         with self._phase(Phase.PLACE):
             self._place(plan, plan.route)
-        if self.planner.manifest.goal.support == "none":  # it was held until the drop pose, which is all
+        if self._drops or plan.turns_over:  # where it comes to rest is not planned
             return None
         with self._phase(Phase.CONFIRM):
             seen = (self._cloud(look) for _, look in self._recorded_looks())
@@ -142,7 +170,7 @@ class Cycle:
     def _place(self, plan: Plan, route: Route) -> None:
         self.mover.follow(route.lift, self._watch_load)
         self.mover.line_up(route.transfer, self._watch_load)
-        self.mover.follow(route.lower, self._watch_load)
+        (self.mover.follow if self._drops else self.mover.set_down)(route.lower, self._watch_load)
         self._watch_load()
         self.robot.gripper.open_to(plan.opening, self.watch)
         self.mover.follow(route.withdraw + route.home, self.watch)
@@ -166,4 +194,5 @@ class Cycle:
         try:
             yield
         finally:
-            self.report.timings_ms[name] = round(1000 * (perf_counter() - start), 1)
+            timings = self.report.timings_ms  # a phase may come more than once
+            timings[name] = round(timings.get(name, 0.0) + 1000 * (perf_counter() - start), 1)

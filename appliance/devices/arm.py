@@ -68,6 +68,21 @@ class Arm(Device[Child]):
         pace = self._speeds.straight, self._speeds.straight_acceleration
         return self._move(True, to_pose(base_from_tcp), pace, arrived, watch)
 
+    def can_feel(self) -> bool:
+        """Whether the controller detects contact. A CB3's does not."""
+        with self._using() as child:
+            return bool(child.call("can_feel", timeout=self._settings.timeout_s))
+
+    def lower_until_contact(self, base_from_tcp: Transform, watch: Watch) -> ArmState:
+        """Slowly, and no farther than that pose."""
+        with self._using() as child:
+            child.call("start_feeling", timeout=self._settings.timeout_s)
+        pace = min(self._speeds.touch, self._speeds.straight), self._speeds.straight_acceleration
+        self._move(True, to_pose(base_from_tcp), pace, lambda _: True, watch)
+        with self._using() as child:
+            child.call("stop_feeling", timeout=_BRAKING_S + self._settings.timeout_s)
+        return self.state()
+
     def _move(
         self,
         straight: bool,

@@ -17,6 +17,9 @@ class ArmSettings(Settings):
     timeout_s: Timeout = 1.0  # we give up after this long without a word from the controller
     payload_kg: float = Field(default=1.2, gt=0, le=5)  # gripper, camera and bracket
     payload_centre: Position = (0.0, 0.0, 0.058)  # in the flange's frame
+    # An arm that cannot feel contact lets go this much above the planned place: a short fall does no harm,
+    # whereas a millimetre or two of pressing is a protective stop.
+    release_height: float = Field(default=0.004, ge=0, le=0.02)
 
 
 class GripperSettings(Settings):
@@ -53,6 +56,7 @@ class Speeds(Settings):
     joint_acceleration: float = Field(default=1.2, ge=0.1, le=15)
     straight: float = Field(default=0.12, ge=0.005, le=1)  # m/s
     straight_acceleration: float = Field(default=0.5, ge=0.05, le=5)
+    touch: float = Field(default=0.05, ge=0.005, le=0.1)  # m/s, while feeling for a support
 
 
 class Pin(Settings):

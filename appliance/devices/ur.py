@@ -33,6 +33,7 @@ _NO_REAL_TIME_PRIORITY = -1
 _BRAKING = 5.0  # m/s²
 _STILL = 0.01  # rad/s
 _MODE_PERIOD_S = 0.5
+_DOWNWARDS = [0.0, 0.0, -1.0, 0.0, 0.0, 0.0]
 
 _RUNNING = 7  # of the robot's modes
 _STOPPED, _PLAYING = 1, 2  # of the program's states
@@ -59,7 +60,7 @@ class UrDriver:
         self._timestamp, self._heard_at = -1.0, time.monotonic()
         self._operation_before: int | None = None
         major, minor = map(int, re.findall(r"\d+", self._dashboard.polyscopeVersion())[:2])
-        self._remote = True
+        self._remote, self._can_feel = True, (major, minor) >= (5, 4)
         if major == 5 and minor > 5:  # the others have no local mode, or do not tell
             self._remote = self._dashboard.isInRemoteControl()
             threading.Thread(target=self._follow_mode, args=(self._connect_dashboard(),), daemon=True).start()
@@ -105,6 +106,19 @@ class UrDriver:
         self._operation_before = self._control.getAsyncOperationProgressEx().operationId()
         move = self._control.moveL if straight else self._control.moveJ
         self._require(move(target, speed, acceleration, True))
+
+    def can_feel(self) -> bool:
+        return self._can_feel
+
+    def start_feeling(self) -> None:
+        """From now on the controller ends a move where the tool meets something below it."""
+        self.state()
+        self._require(self._control.startContactDetection(_DOWNWARDS))
+
+    def stop_feeling(self) -> None:
+        """The script answers only once it has backed up to where any contact began."""
+        self._control.stopContactDetection()
+        self._catch_up()
 
     def halt(self) -> None:
         """Ends the program too: a safeguard only pauses it, and it would go on once that is cleared."""

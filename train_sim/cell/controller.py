@@ -39,6 +39,8 @@ class Command(IntEnum):
     STOP_L = 33
     STOP_J = 34
     SET_WATCHDOG = 35
+    START_CONTACT_DETECTION = 62
+    STOP_CONTACT_DETECTION = 63
     STOP_SCRIPT = 255
 
 
@@ -52,6 +54,7 @@ _SAFETY_BIT = {
     Safety.EMERGENCY_STOP: 7,
 }
 _BRAKING = 15.0  # when the controller itself stops the arm
+_CONTACT_FORCE = 25.0  # UR does not publish what `tool_contact` needs
 
 
 class Controller:
@@ -70,6 +73,7 @@ class Controller:
         self._trajectory: Trajectory | None = None
         self._script_state = 0
         self._operation, self._operation_running, self._blocked = 0, False, False
+        self._feeling = False
         self._watchdog: float | None = None
         self._kicked_at = 0.0  # by the wall's clock, which is the client's
 
@@ -121,6 +125,7 @@ class Controller:
         elif self._trajectory:
             self._trajectory.brake(_BRAKING)
         self.program, self._watchdog, self._blocked = Program.STOPPED, None, False
+        self._feeling = False
 
     def set_safety(self, safety: Safety) -> None:
         """Any stop halts the arm at once. A safeguard only pauses the program, and clearing it goes on."""
@@ -144,6 +149,11 @@ class Controller:
             self._trajectory, self._operation_running, self.speeds = None, False, np.zeros(6)
             if self._blocked:
                 self._blocked, self._script_state = False, _DONE
+
+    def feel(self, push: float, joints_before: Joints) -> None:
+        """On contact the script ends the move, and goes back to where the contact began."""
+        if self._feeling and push > _CONTACT_FORCE:
+            self._feeling, self._trajectory = False, joint_move(self.joints, joints_before, 0.5, 3.0)
 
     def check_watchdog(self) -> None:
         starved = self._watchdog is not None and time.monotonic() - self._kicked_at > self._watchdog
@@ -171,6 +181,9 @@ class Controller:
                 self.payload = numbers[0]
             case Command.SET_WATCHDOG:
                 self._watchdog = 1 / numbers[0]
+            case Command.START_CONTACT_DETECTION | Command.STOP_CONTACT_DETECTION:
+                # A CB3 accepts both, and never feels anything.
+                self._feeling = command == Command.START_CONTACT_DETECTION and self.version >= (5, 4)
             case _:  # STOP_SCRIPT, and whatever is not emulated, so that it cannot pass unnoticed
                 self.stop_program()
 

@@ -29,8 +29,9 @@ class Tally:
 
     robot_seconds: float = 0.0  # while the arm or the fingers moved
     contacts: int = 0  # of the arm or the camera, with anything
-    grasped: set[int] = field(default_factory=set)  # the things that the fingers closed on
+    grasped: set[int] = field(default_factory=set)  # the things that the fingers last closed on
     carried: set[int] = field(default_factory=set)  # those still in the hand when it opened, elsewhere
+    before_grasp: list[Thing] = field(default_factory=list)
 
 
 class Rig:
@@ -75,14 +76,14 @@ class Rig:
         self._rested_for = 0.0 if self._robot_moving else self._rested_for + TICK
         self._depth_is_current = False
         self._note_grip()
-        arm_moves, poses = self.controller.moving, []
+        arm_moves, joints_before, poses = self.controller.moving, self.controller.joints, []
         for _ in range(_STEPS):
             self.controller.advance(TIMESTEP)
             poses.append(self.base_from_tcp)
         self.world.follow(np.array(poses))
         self.gripper.advance(TICK)
         if arm_moves:
-            self._feel()
+            self._feel(joints_before)
 
     def depth(self) -> Array:
         """The same array until the view changes. Nothing is drawn while the arm moves: it would be a blur."""
@@ -101,16 +102,19 @@ class Rig:
         if gripping != self._gripping:
             held = {thing for thing in self.world.touching(HAND) if thing >= 0}
             if gripping:
-                self.tally.grasped |= held
+                self.tally.grasped, self.tally.carried = held, set()
+                self.tally.before_grasp = self.world.things
                 self._grasped_at_move = self.controller.moves
             elif self.controller.moves > self._grasped_at_move:
                 self.tally.carried |= held
         self._gripping = gripping
 
-    def _feel(self) -> None:
+    def _feel(self, joints_before: Array) -> None:
         touching = self._bumpers.touching(self.world, link_frames(self.controller.dh, self.controller.joints))
         struck, self._touching = touching - self._touching, touching
         self.tally.contacts += len(struck)
-        self._pushed_for = self._pushed_for + 1 if self.world.push() > _FORCE_LIMIT else 0
+        push = self.world.push()
+        self.controller.feel(push, joints_before)
+        self._pushed_for = self._pushed_for + 1 if push > _FORCE_LIMIT else 0
         if struck or self._pushed_for >= _FORCE_TICKS:
             self.controller.set_safety(Safety.PROTECTIVE_STOP)

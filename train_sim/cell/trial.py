@@ -35,7 +35,7 @@ class Outcome:
     robot_seconds: float
     value: float | None  # the plan's
     any_standing: bool  # beforehand
-    tilt_before: float | None = None  # of the thing that was grasped
+    tilt_before: float | None = None  # of the thing that was last grasped, when the cycle began
     tilt_after: float | None = None
 
     @property
@@ -99,9 +99,9 @@ def observe(cell: VirtualCell, task: Task, before: list[Thing], report: Report) 
         if not tally.grasped:
             return outcome(verdict="nothing_grasped" if report.pick else "not_attempted")
         rig.world.settle()
-        after = rig.world.things
+        lying, after = tally.before_grasp, rig.world.things
         moved = max(
-            tally.grasped, key=lambda index: np.linalg.norm(after[index].centre - before[index].centre)
+            tally.grasped, key=lambda index: np.linalg.norm(after[index].centre - lying[index].centre)
         )
         verdict: Ending
         if moved not in tally.carried:

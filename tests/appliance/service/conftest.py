@@ -8,6 +8,8 @@ from tests.service_support import reset
 def line(running):
     """The module's own `running` service, ready, with a box on the table."""
     running.cell.pace, running.planner.reason = None, None
+    running.planner.turns_over = False
+    running.planner.asked.clear()
     running.cell.restock([box()])
     reset(running.client)
     return running

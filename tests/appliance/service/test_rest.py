@@ -34,11 +34,13 @@ def running():
             yield SimpleNamespace(cell=cell, client=client, planner=planner)
 
 
-@pytest.mark.parametrize("model", ["ur5", "ur5e"])
-def test_a_box_is_moved_once_however_often_it_is_asked_for(model):
+@pytest.mark.parametrize(("model", "gap"), [("ur5", -0.003), ("ur5e", -0.012)])
+def test_a_box_is_moved_once_however_often_it_is_asked_for(model, gap):
+    """The plan would press it into the table. A UR5e feels that, and a CB3 lets go a little higher."""
     with plugged_in(VirtualCell(RobotSettings(model=model), seed=1)) as cell:
         cell.restock([box()])
-        with served(cell.config()) as (client, _):
+        with served(cell.config()) as (client, planner):
+            planner.gap = gap
             reset(client)
             answer = order(client, request_id="<b>a/1</b>")
             assert outcome(answer) == ("placed", None)
@@ -74,11 +76,22 @@ def test_without_a_plan_nothing_is_attempted(line, reason, status):
     assert is_home(line.cell)
 
 
-def test_a_missed_grasp_backs_out_and_leaves_the_cell_ready(line):
+def test_a_missed_grasp_is_tried_another_way_and_then_a_person_is_called(line):
     line.cell.restock([])
-    assert outcome(order(line.client)) == ("failed", "grasp_missed")
+    answer = order(line.client)
+    assert outcome(answer) == ("needs_help", "repeated_misses")
+    assert answer.json()["misses"] == ["grasp_missed"] * 3
+    assert [len(asked.failed_picks) for asked in line.planner.asked] == [0, 1, 2]
     assert is_home(line.cell)
-    assert line.client.get("/status").json()["state"] == "ready"
+    assert line.client.get("/help").json()["help"]["reason"] == "repeated_misses"
+
+
+def test_turning_over_is_bounded_and_is_not_a_place(line):
+    line.planner.turns_over = True
+    assert outcome(order(line.client, dry_run=True)) == ("planned", None)
+    answer = order(line.client)
+    assert (*outcome(answer), answer.json()["turned_over"]) == ("placed", None, 2)
+    assert [asked.may_turn_over for asked in line.planner.asked] == [False, True, True, False]
 
 
 def test_a_part_that_slips_out_is_noticed(line):
