@@ -21,6 +21,7 @@ class SearchSettings(Settings):
     trials: int = Field(default=TRIALS, ge=1, le=MOST_TRIALS)
     threshold: Probability | None = None  # in place of each bundle's own
     bundles: dict[str, Path] = Field(default_factory=dict)  # by task, in place of those that ship
+    open_topped: tuple[str, ...] = ("mugs",)  # the tasks whose objects show a mouth when they are upright
 
 
 class ServiceSettings(Settings):

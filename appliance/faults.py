@@ -17,6 +17,7 @@ class Cause(str, Enum):
     STOP_REQUESTED = "stop_requested", "Check the cell, then reset."
     INTERRUPTED = "interrupted", "The service ended during a cycle. Check the cell and the hand, then reset."
     INTERNAL_ERROR = "internal_error", "Reset, and report the traceback in the service's log."
+    PLANNING_FAILED = "planning_failed", "Reset. If it happens again, send the support archive."
     STORAGE_FAILED = "storage_failed", "Free space in the state directory, then reset."
 
     ARM_UNREACHABLE = "arm_unreachable", "Check that the controller is on, its cable, and arm.address."
@@ -32,12 +33,12 @@ class Cause(str, Enum):
     MOVE_INCOMPLETE = "move_incomplete", "Check that the pendant's speed slider is not at zero, then reset."
     ARM_DISPLACED = "arm_displaced", "Check that nothing else moves the arm, then reset."
     WRONG_MODEL = "wrong_model", "Set robot.model to the arm that is connected."
-    NO_CLEAR_PATH = "no_clear_path", "Jog the arm above the clear height, near its home pose, then reset."
+    NO_CLEAR_PATH = "no_clear_path", "Release any part, jog the arm above the clear height, then reset."
 
     GRIPPER_UNREACHABLE = "gripper_unreachable", "Check the gripper's cable and the Robotiq URCap."
     GRIPPER_FAULT = "gripper_fault", "Take any part from the hand, then reactivate it on the pendant."
-    PART_IN_HAND = "part_in_hand", "Hold the part, open the gripper on the pendant, then reset."
-    PART_DROPPED = "part_dropped", "Check the part, jog the arm above the clear height, then reset."
+    PART_IN_HAND = "part_in_hand", "Withdraw the arm if need be. Hold the part, release it, then reset."
+    PART_DROPPED = "part_dropped", "Take the part away if it lies against the hand, then reset."
 
     CAMERA_MISSING = "camera_missing", "Plug the camera into a USB 3 port, and check the [camera] table."
     CAMERA_FROZEN = "camera_frozen", "Check the camera's cable, or unplug it and plug it in again."

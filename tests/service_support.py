@@ -41,9 +41,10 @@ def status(client):
 
 def reset(client):
     """Waits for any cycle, and then does all that an operator could."""
-    eventually(lambda: client.post("/reset", headers=OPERATOR).status_code == 200)
+    eventually(
+        lambda: client.post("/reset", headers=OPERATOR).is_success and client.get("/healthz").is_success
+    )
     client.post("/help/resolve", headers=OPERATOR)
-    eventually(lambda: client.get("/healthz").status_code == 200)
 
 
 def order(client, **fields):

@@ -2,7 +2,7 @@
 
 import gc
 import threading
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 
@@ -32,9 +32,9 @@ class Cell:
         self.robot = Robot.of(config)
         self.news = News()
         self.closing = threading.Event()
-        self._mover = Mover(config, self.robot)
         self._scribe = Scribe(config, self._halt)
         self.records = self._scribe.records
+        self._mover = Mover(config, self.robot, self.records.retreats())
         self._machine = Machine(self.records.fault(), self.records.count(), self.records.help())
         self._lock = threading.Lock()  # guards the machine, and is never held across I/O
         self._admission = threading.Lock()  # one order at a time is looked up and written down
@@ -74,9 +74,8 @@ class Cell:
         return ending.result() if ending.done() else Report.begun(order)
 
     def status(self) -> Status:
-        backend = ", ".join(sorted({planner.backend for planner in self._planners.values()}))
         with self._observed() as machine:
-            return Status.of(machine, self.robot, backend, sorted(self._planners))
+            return Status.of(machine, self.robot, self._planners)
 
     def stop(self) -> None:
         self._halt(Fault(Cause.STOP_REQUESTED))
@@ -87,6 +86,14 @@ class Cell:
         """Moves nothing."""
         with self._changing() as machine:
             machine.reset()
+
+    def withdraw(self) -> None:
+        """Ends any fault, and starts the arm slowly home along its own route, with any part that it holds."""
+        self._recover(Machine.withdraw, self._withdraw)
+
+    def release(self) -> None:
+        """Opens the hand where it is, and waits for that."""
+        self._recover(Machine.release, self._release).result()
 
     def call_person(self, note: str) -> None:
         with self._changing():
@@ -119,7 +126,9 @@ class Cell:
     @contextmanager
     def _observed(self) -> Iterator[Machine]:
         with self._lock:
-            self._machine.observe(self.robot.faults | {"planner": self._planner_fault})
+            gripper = self.robot.gripper
+            holding = gripper.fault is None and gripper.last_grip.holding
+            self._machine.observe(self.robot.faults | {"planner": self._planner_fault}, holding)
             yield self._machine
 
     @contextmanager
@@ -163,13 +172,44 @@ class Cell:
         ended.set_result(record.report)
         return record.order, ended
 
-    def _run(self, number: int, order: Order, ending: Future[Report]) -> None:
-        report, fault = Report.begun(order), None
+    def _recover(self, begin: Callable[[Machine], None], work: Callable[[], None]) -> Future[None]:
+        """The disk keeps the old fault until the work has ended, in case the process does not last."""
+        with self._admission, self._observed() as machine:
+            if self.closing.is_set():
+                raise Fault(Cause.INTERRUPTED)
+            begin(machine)
+            return self._worker.submit(self._run_recovery, work)
+
+    def _run_recovery(self, work: Callable[[], None]) -> None:
+        fault = self._fault_of(work)
+        with self._lock:
+            self._machine.blame(fault)
+            written = self._remember()
+        wait(written)
+        with self._lock:
+            self._machine.end()
+
+    def _withdraw(self) -> None:
+        self._mover.engage()
+        self._mover.withdraw(self.robot.gripper.holds_part(), self.watch)
+
+    def _release(self) -> None:
+        """No wider than was checked. It does not watch for the fault, which stands throughout."""
+        retreats, gripper = self._mover.retreats, self.robot.gripper
+        is_ours = retreats and retreats.opening > gripper.grip().width
+        gripper.open_to(retreats.opening if retreats and is_ours else self.robot.hand.stroke, lambda: None)
+
+    def _fault_of(self, work: Callable[[], None]) -> Fault | None:
         try:
-            self._cycle(number, order, report).run()
+            work()
         except Exception as error:
-            fault = as_fault(error)
             self.robot.arm.close()
+            return as_fault(error)
+        return None
+
+    def _run(self, number: int, order: Order, ending: Future[Report]) -> None:
+        report = Report.begun(order)
+        if fault := self._fault_of(lambda: self._cycle(number, order, report).run()):
             report.status, report.reason = "failed", fault.cause
         with self._lock:
             self._machine.blame(fault)

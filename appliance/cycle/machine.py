@@ -1,6 +1,7 @@
 """The state of the cell. Events go in, a state comes out, and there is no I/O.
 
-Only `start` can lead to motion, only `reset` leaves a fault, and only `resolve` ends a help request.
+Only `start` and `withdraw` can lead to motion, only the operator's `reset` and `withdraw` leave a fault, and
+only `resolve` ends a help request.
 """
 
 from collections.abc import Mapping
@@ -10,7 +11,7 @@ from enum import Enum
 from appliance.cycle.help import HelpRequest
 from appliance.cycle.orders import Conflict, NotReady
 from appliance.devices.panel import Lamp
-from appliance.faults import Fault
+from appliance.faults import Cause, Fault
 
 
 class State(str, Enum):
@@ -28,6 +29,8 @@ class Phase(str, Enum):
     PLACE = "place"
     CONFIRM = "confirm"
     HOME = "home"
+    WITHDRAW = "withdraw"  # these two are the operator's, and no part of a cycle
+    RELEASE = "release"
 
 
 @dataclass
@@ -36,7 +39,8 @@ class Machine:
     cycles: int = 0
     help: HelpRequest | None = None  # a cycle must end at its next safe point
     request_id: str | None = None
-    phase: Phase | None = None
+    phase: Phase | None = None  # None at rest
+    holding: bool = False
     last_request_id: str | None = None
     unwell: dict[str, Fault] = field(default_factory=dict)
 
@@ -44,7 +48,7 @@ class Machine:
     def state(self) -> State:
         if self.fault:
             return State.FAULT
-        if self.request_id:
+        if self.phase:
             return State.RUNNING
         if self.help:
             return State.NEEDS_HELP
@@ -61,23 +65,35 @@ class Machine:
         """What stands in the way of a cycle, other than a cycle."""
         return self.fault or next(iter(self.unwell.values()), None)
 
-    def observe(self, devices: Mapping[str, Fault | None]) -> None:
-        """A device that fails at rest is no fault: opening the guard to restock needs no reset."""
+    def observe(self, devices: Mapping[str, Fault | None], holding: bool = False) -> None:
+        """A device that fails at rest is no fault: opening the guard to restock needs no reset.
+
+        A part in the hand is one, so that no order follows at once when a person takes it out.
+        """
         self.unwell = {name: fault for name, fault in devices.items() if fault}
-        if self.request_id:
+        self.holding = holding
+        if self.phase:
             self.fault = self.trouble
+        elif holding:
+            self.stop(Fault(Cause.PART_IN_HAND))
 
     def start(self, request_id: str) -> None:
         if self.fault:
             raise Conflict("fault", self.fault.advice)
-        if self.request_id:
-            raise Conflict("busy", f"cycle {self.request_id} is running")
-        if self.help:
-            raise Conflict("needs_help", f"{self.help.problem} The cell waits for a person.")
-        if trouble := self.trouble:
-            raise NotReady("not_ready", trouble.advice)
+        self._check_free_to_move()
         self.request_id, self.phase = request_id, Phase.LOOK
         self.cycles += 1
+
+    def withdraw(self) -> None:
+        self._check_free_to_move()
+        self.fault, self.phase = None, Phase.WITHDRAW
+
+    def release(self) -> None:
+        """The fault stays, for a person has their hands on the part."""
+        self._check_at_rest()
+        if not self.holding:
+            raise Conflict("nothing_held", "the hand holds no part")
+        self.phase = Phase.RELEASE
 
     def abandon(self, fault: Fault) -> None:
         """Takes back a start that could not be written down."""
@@ -94,7 +110,8 @@ class Machine:
         self.fault = fault or self.fault
 
     def end(self) -> None:
-        self.last_request_id, self.request_id, self.phase = self.request_id, None, None
+        self.last_request_id = self.request_id or self.last_request_id
+        self.request_id, self.phase = None, None
 
     def reset(self) -> None:
         self._check_at_rest()
@@ -121,6 +138,14 @@ class Machine:
             raise Conflict("no_help_request", "no such help request is open")
         return self.help
 
+    def _check_free_to_move(self) -> None:
+        self._check_at_rest()
+        if self.help:
+            raise Conflict("needs_help", f"{self.help.problem} The cell waits for a person.")
+        if trouble := next(iter(self.unwell.values()), None):
+            raise NotReady("not_ready", trouble.advice)
+
     def _check_at_rest(self) -> None:
-        if self.request_id:
-            raise Conflict("busy", f"cycle {self.request_id} has not ended yet")
+        if self.phase:
+            running = f"cycle {self.request_id}" if self.request_id else f"the operator's {self.phase.value}"
+            raise Conflict("busy", f"{running} has not ended yet")

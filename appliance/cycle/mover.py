@@ -1,7 +1,6 @@
 """Carries out checked moves, and those above the clear height that need no cloud."""
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise
 
 import numpy as np
 
@@ -9,11 +8,13 @@ from appliance.config import CellConfig
 from appliance.cycle.recording import Look
 from appliance.devices.device import Watch
 from appliance.devices.robot import Robot
+from appliance.devices.settings import Speeds
 from appliance.faults import Cause, Fault
-from appliance.geometry import invert, rigid
+from appliance.geometry import Transform, invert, rigid
 from appliance.motion.kinematics import Joints, forward
-from appliance.motion.paths import effort
-from appliance.motion.route import Move
+from appliance.motion.paths import effort, turn_per_metre
+from appliance.motion.retreats import Retreats
+from appliance.motion.route import Move, backwards
 from appliance.motion.router import Router
 from appliance.motion.views import view_joints
 from appliance.perception.depth import View
@@ -23,9 +24,10 @@ _FEEL_FROM, _FEEL_TO = 0.02, -0.006  # above the planned place
 
 
 class Mover:
-    def __init__(self, config: CellConfig, robot: Robot) -> None:
+    def __init__(self, config: CellConfig, robot: Robot, retreats: Retreats | None) -> None:
+        self.retreats = retreats  # from the last route that the arm set out on
         self._settings, self._robot = config.robot, robot
-        self._release_height = config.arm.release_height
+        self._speeds, self._release_height = config.speeds, config.arm.release_height
         self._views = view_joints(config.robot, robot.hand, config.workspace)
         self._blind = Router(config.robot, robot.hand, None, config.workspace)
         self._flange_from_tcp = config.robot.flange_from_tcp(robot.hand)
@@ -40,39 +42,60 @@ class Mover:
                 Cause.WRONG_MODEL, f"the TCP is {1000 * error:.0f} mm from a {self._settings.model}'s"
             )
 
-    def follow(self, moves: Sequence[Move], watch: Watch) -> None:
+    def follow(self, moves: Sequence[Move], watch: Watch, speeds: Speeds | None = None) -> None:
         for move in moves:
             if move.straight:
-                self._robot.arm.move_straight(move.base_from_tcp, watch)
+                self._go_straight(move.base_from_tcp, watch, speeds)
             else:
-                self._robot.arm.move_joints(move.joints, watch)
+                self._robot.arm.move_joints(move.joints, watch, speeds)
 
     def line_up(self, moves: Sequence[Move], watch: Watch) -> None:
         """Ends by the controller's calibrated kinematics, so that the straight move after it starts true."""
         self.follow(moves, watch)
         if moves and not moves[-1].straight:
-            self._robot.arm.move_straight(moves[-1].base_from_tcp, watch)
+            self._go_straight(moves[-1].base_from_tcp, watch)
 
     def set_down(self, moves: Sequence[Move], watch: Watch) -> None:
         """The last move goes straight down: to the support, or just above it if that cannot be felt."""
         self.follow(moves[:-1], watch)
         arm, place = self._robot.arm, moves[-1].base_from_tcp
         if arm.can_feel():
-            arm.move_straight(rigid(position=(0, 0, _FEEL_FROM)) @ place, watch)
+            self._go_straight(rigid(position=(0, 0, _FEEL_FROM)) @ place, watch)
             arm.lower_until_contact(rigid(position=(0, 0, _FEEL_TO)) @ place, watch)
         else:
-            arm.move_straight(rigid(position=(0, 0, self._release_height)) @ place, watch)
+            self._go_straight(rigid(position=(0, 0, self._release_height)) @ place, watch)
 
     def retrace(self, start: Joints, moves: Sequence[Move], watch: Watch) -> None:
         """Back along moves that began at `start`."""
-        origin = Move(False, start, forward(self._settings.dh, start) @ self._flange_from_tcp)
-        back = [
-            Move(move.straight, end.joints, end.base_from_tcp) for end, move in pairwise([origin, *moves])
-        ]
-        self.follow(back[::-1], watch)
+        self.follow(backwards(self._blind.move(False, start), moves), watch)
 
     def go_home(self, watch: Watch) -> None:
-        self._go_blind(np.array(self._settings.home), watch)
+        self._go_blind(self._blind.home, watch)
+
+    def get_clear(self, watch: Watch) -> None:
+        """An arm with an empty hand that stopped among the objects withdraws, slowly, along its own route."""
+        if (
+            self._blind.move_to(self._robot.arm.state().joints, self._blind.home, self._robot.hand.stroke)
+            is None
+        ):
+            self._retreat(False, watch)
+
+    def withdraw(self, holding: bool, watch: Watch) -> None:
+        """Slowly, and all the way home. Only its own route knows the size of a load."""
+        if holding:
+            self._retreat(True, watch)
+        else:
+            self.get_clear(watch)
+            self._go_blind(self._blind.home, watch, self._speeds.careful)
+
+    def _retreat(self, holding: bool, watch: Watch) -> None:
+        state = self._robot.arm.state()
+        moves = self.retreats and self.retreats.onwards(
+            self._blind, state.joints, state.base_from_tcp, holding
+        )
+        if not moves:
+            raise Fault(Cause.NO_CLEAR_PATH, "the arm does not stand on a path that was checked")
+        self.follow(moves, watch, self._speeds.careful)
 
     def look(self, watch: Watch) -> Iterator[Look]:
         """From each view, the nearer first. It moves only when asked for one."""
@@ -90,11 +113,20 @@ class Mover:
             view = View(image, base_from_flange @ self._settings.flange_from_camera)
             yield Look(view, after.joints)
 
-    def _go_blind(self, goal: Joints, watch: Watch) -> None:
+    def _go_straight(self, base_from_tcp: Transform, watch: Watch, speeds: Speeds | None = None) -> None:
+        """Slower where a joint would otherwise pass its own speed, as one does near a singularity."""
+        arm, speeds = self._robot.arm, speeds or self._speeds
+        base_from_flange = base_from_tcp @ invert(self._flange_from_tcp)
+        turn = turn_per_metre(self._settings.dh, arm.state().joints, base_from_flange)
+        if turn * speeds.straight > speeds.joint:
+            speeds = speeds.model_copy(update={"straight": speeds.joint / turn})
+        arm.move_straight(base_from_tcp, watch, speeds)
+
+    def _go_blind(self, goal: Joints, watch: Watch, speeds: Speeds | None = None) -> None:
         state = self._robot.arm.state()
         if state.is_at(goal):
             return
         moves = self._blind.move_to(state.joints, goal, self._robot.hand.stroke)
         if moves is None:
             raise Fault(Cause.NO_CLEAR_PATH, "no way from where the arm stands is known to be free")
-        self.follow(moves, watch)
+        self.follow(moves, watch, speeds)

@@ -21,6 +21,7 @@ RefusalReason = Literal[
     "needs_help",
     "request_id_reused",
     "no_help_request",
+    "nothing_held",
     "too_large",
     "malformed",
     "unknown_task",
@@ -46,6 +47,7 @@ class Miss(str, Enum):
 
     GRASP_MISSED = "grasp_missed"
     UNEXPECTED_WIDTH = "unexpected_width"
+    NOT_UPRIGHT = "not_upright"
     PLACE_NOT_CONFIRMED = "place_not_confirmed"
 
 

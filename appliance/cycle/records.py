@@ -14,6 +14,7 @@ from appliance.cycle.orders import Order, Report
 from appliance.cycle.recording import Piece
 from appliance.errors import InputError, describe
 from appliance.faults import Cause, Fault
+from appliance.motion.retreats import Retreats
 
 FILE = "cycles.sqlite"
 FORMAT = 1  # SQLite's user_version. Raise it only with a migration from every format before.
@@ -37,7 +38,7 @@ CREATE TABLE IF NOT EXISTS fault (id INTEGER PRIMARY KEY CHECK (id = 1), cause T
 CREATE TABLE IF NOT EXISTS help (id INTEGER PRIMARY KEY CHECK (id = 1), request TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 """
-PieceKind = Literal["look", "decision"]
+PieceKind = Literal["look", "decision", "retreats"]
 
 _RECENT = 100
 _COLUMNS = "number, started, request, report"
@@ -96,6 +97,11 @@ class Records:
             "SELECT header, body FROM pieces WHERE cycle = ? AND kind = ? ORDER BY id", number, kind
         )
         return [Piece(*row) for row in found]
+
+    def retreats(self) -> Retreats | None:
+        """From the last route that the arm set out on."""
+        found = self._rows("SELECT header FROM pieces WHERE kind = 'retreats' ORDER BY id DESC LIMIT 1")
+        return Retreats.model_validate_json(found[0][0]) if found else None
 
     def count(self) -> int:
         return self._rows("SELECT coalesce(max(number), 0) FROM cycles")[0][0]

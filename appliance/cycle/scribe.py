@@ -14,6 +14,7 @@ from appliance.cycle.orders import Order, Report
 from appliance.cycle.recording import Answer, Consultation, Look, Piece, Question
 from appliance.cycle.sight import Sight
 from appliance.faults import Fault
+from appliance.motion.retreats import Retreats
 from appliance.plan import Decision
 
 _log = logging.getLogger(__name__)
@@ -26,6 +27,7 @@ class Scribe:
         self._thread = ThreadPoolExecutor(1, "scribe")
         self._release = version("gazepick")
         self._config = config.model_dump(mode="json", exclude={"service"})  # a webhook's URL can be a secret
+        self._unwritten: Report | None = None
         self.records = self._ledger.records
 
     def begin(self, order: Order) -> int:
@@ -33,7 +35,17 @@ class Scribe:
         return self._thread.submit(self._ledger.begin, order).result()
 
     def keep(self, fault: Fault | None, help: HelpRequest | None, report: Report | None) -> Future[None]:
-        return self._later(lambda: self._ledger.keep(fault, help, report))
+        """A report that the disk refuses is written with the next state, so at the latest by the reset."""
+
+        def write() -> None:
+            self._unwritten = report or self._unwritten
+            self._ledger.keep(fault, help, self._unwritten)
+            self._unwritten = None
+
+        return self._later(write)
+
+    def retreats(self, number: int, retreats: Retreats) -> None:
+        self._later(lambda: self._ledger.attach(number, "retreats", Piece(retreats.model_dump_json(), b"")))
 
     def look(self, number: int, look: Look) -> None:
         self._later(lambda: self._ledger.attach(number, "look", look.pack()))
@@ -82,6 +94,9 @@ class Recorder:
         self.scribe.look(self.number, look)
         self._looks += 1
         return self._looks - 1
+
+    def set_out(self, retreats: Retreats) -> None:
+        self.scribe.retreats(self.number, retreats)
 
     def decided(self, question: Question, decision: Decision | None) -> None:
         self.scribe.decision(self.number, question, decision).add_done_callback(lambda _: self.on_decision())

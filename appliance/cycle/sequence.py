@@ -1,8 +1,10 @@
-"""One cycle: look, plan, pick, place, look again, go home. A Fault ends it wherever it is.
+"""One cycle: look, plan, pick, place, look again. A Fault ends it wherever it is.
 
-After a missed grasp, or once an object has been laid on its side, it starts again from the look.
+After a miss, or once an object has been laid on its side, it starts again from the look. Having placed,
+the arm waits at the view that confirmed it, so the next cycle's first image is fresh and costs no move.
 """
 
+import logging
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -11,7 +13,7 @@ from time import perf_counter
 from typing import Protocol
 
 from appliance.config import CellConfig
-from appliance.cycle.evidence import judge_grasp, stands_as_planned
+from appliance.cycle.evidence import judge_grasp, judge_place
 from appliance.cycle.help import Call, HelpRequest
 from appliance.cycle.machine import Phase
 from appliance.cycle.mover import Mover
@@ -20,14 +22,19 @@ from appliance.cycle.recording import Look, Question, cloud_of
 from appliance.cycle.scribe import Recorder
 from appliance.devices.device import Watch
 from appliance.devices.robot import Robot
+from appliance.errors import describe
 from appliance.faults import Cause, Fault
 from appliance.geometry import Points
+from appliance.motion.retreats import Retreats
 from appliance.motion.route import Route
+from appliance.motion.router import Router
+from appliance.perception.scene import Scene
 from appliance.plan import Decision, Plan
 from appliance.planner import Planner
 
 MOST_MISSES = 3
 MOST_TURNS = 2
+_log = logging.getLogger(__name__)
 
 
 class Supervisor(Protocol):
@@ -61,8 +68,9 @@ class Cycle:
         with self._timed("total"):
             while self.report.status == "running":
                 self._work()
-            with self._phase(Phase.HOME):
-                self.mover.go_home(self.watch)
+            if self.report.status != "placed" or self.supervisor.help:
+                with self._phase(Phase.HOME):
+                    self.mover.go_home(self.watch)
 
     def _work(self) -> None:
         looks = self._look()
@@ -76,7 +84,7 @@ class Cycle:
         elif self.order.dry_run:
             self.report.status = "planned"
         elif not self._gives_way():
-            self._account_for(decision.plan, self._attempt(decision.plan, cloud))
+            self._account_for(decision.plan, self._attempt(decision.plan, decision.scene, cloud))
 
     def _account_for(self, plan: Plan, miss: Miss | None) -> None:
         """Leaves the report running if there is more to try."""
@@ -107,9 +115,12 @@ class Cycle:
         looks = {}
         with self._phase(Phase.LOOK):
             self.mover.engage()
-            self.robot.gripper.activate(self.watch)
-            if self.robot.gripper.grip().holding:
+            if self.robot.gripper.holds_part():
                 raise Fault(Cause.PART_IN_HAND)
+            self.mover.get_clear(
+                self.watch
+            )  # the operator has confirmed, by ending the fault that stopped it
+            self.robot.gripper.activate(self.watch)
             for index, look in self._recorded_looks():
                 looks[index] = look
                 if self._gives_way():
@@ -138,27 +149,40 @@ class Cycle:
                 decision = question.put_to(self.planner, cloud)
                 if plan := decision.plan:
                     self.report.pick, self.report.place = plan.pick_report(), plan.place_report()
+            except Exception as error:
+                _log.exception("planning failed")
+                raise Fault(Cause.PLANNING_FAILED, describe(error)) from error
             finally:  # a question that broke the planner is the one most worth replaying
                 self.recorder.decided(question, decision)
         return decision
 
-    def _attempt(self, plan: Plan, cloud: Points) -> Miss | None:
+    def _attempt(self, plan: Plan, scene: Scene, cloud: Points) -> Miss | None:
         assert plan.route, "a planner that knows the robot gives a route"
         with self._phase(Phase.PICK):
-            if miss := self._pick(plan, plan.route):
+            if miss := self._pick(plan, plan.route, scene):
                 return miss
         with self._phase(Phase.PLACE):
             self._place(plan, plan.route)
         if self._drops or plan.turns_over:  # where it comes to rest is not planned
             return None
         with self._phase(Phase.CONFIRM):
-            seen = (self._cloud(look) for _, look in self._recorded_looks())
-            confirmed = any(stands_as_planned(plan, cloud, after) for after in seen)
-        return None if confirmed else Miss.PLACE_NOT_CONFIRMED
+            return self._confirm(plan, cloud)
 
-    def _pick(self, plan: Plan, route: Route) -> Miss | None:
+    def _confirm(self, plan: Plan, before: Points) -> Miss | None:
+        """The second view is asked only if the first has doubts, and then both are judged together."""
+        looks, open_topped = [], self.order.task in self.config.search.open_topped
+        for _, look in self._recorded_looks():
+            looks.append(look)
+            if not (miss := judge_place(plan, before, self._cloud(*looks), open_topped)):
+                break
+        return miss
+
+    def _pick(self, plan: Plan, route: Route, scene: Scene) -> Miss | None:
         """After a miss the arm is back where it began."""
         gripper, start = self.robot.gripper, self.robot.arm.state().joints
+        router = Router(self.config.robot, self.robot.hand, scene, self.config.workspace)
+        self.mover.retreats = Retreats.of(router, start, route, plan.opening)
+        self.recorder.set_out(self.mover.retreats)
         gripper.open_to(plan.opening, self.watch)
         self.mover.line_up(route.to_pick, self.watch)
         self.mover.follow(route.approach, self.watch)
@@ -173,7 +197,7 @@ class Cycle:
         (self.mover.follow if self._drops else self.mover.set_down)(route.lower, self._watch_load)
         self._watch_load()
         self.robot.gripper.open_to(plan.opening, self.watch)
-        self.mover.follow(route.withdraw + route.home, self.watch)
+        self.mover.follow(route.withdraw + route.back, self.watch)
 
     def _watch_load(self) -> None:
         self.watch()

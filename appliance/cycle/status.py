@@ -1,11 +1,14 @@
 """The cell's state, as it is shown."""
 
+from collections.abc import Mapping
+
 from pydantic import BaseModel
 
 from appliance.cycle.help import HelpRequest
 from appliance.cycle.machine import Machine, Phase, State
 from appliance.devices.robot import Robot
 from appliance.faults import Cause, Fault
+from appliance.planner import Planner
 
 
 class Trouble(BaseModel):
@@ -32,12 +35,14 @@ class Status(BaseModel):
     last_request_id: str | None  # of the last cycle to end since the service started
     cycles: int  # how many were started
     devices: dict[str, DeviceStatus]
+    holding: bool  # whether there is a part in the hand
     backend: str
+    backend_reason: str  # why not a faster one
     tasks: list[str]
     button_stuck: bool
 
     @classmethod
-    def of(cls, machine: Machine, robot: Robot, backend: str, tasks: list[str]) -> "Status":
+    def of(cls, machine: Machine, robot: Robot, planners: Mapping[str, Planner]) -> "Status":
         return cls(
             state=machine.state,
             fault=Trouble.of(machine.trouble),
@@ -52,7 +57,9 @@ class Status(BaseModel):
                 )
                 for name in robot.faults
             },
-            backend=backend,
-            tasks=tasks,
+            holding=machine.holding,
+            backend=", ".join(sorted({planner.backend for planner in planners.values()})),
+            backend_reason="; ".join(sorted({planner.backend_reason for planner in planners.values()})),
+            tasks=sorted(planners),
             button_stuck=robot.panel.button.stuck,
         )

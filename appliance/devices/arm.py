@@ -56,16 +56,18 @@ class Arm(Device[Child]):
         at_rest = state["finished"] and np.abs(state["speeds"]).max() < _STILL
         return ArmState(state["timestamp"], np.array(state["joints"]), from_pose(state["pose"]), at_rest)
 
-    def move_joints(self, joints: Array, watch: Watch) -> ArmState:
-        pace = self._speeds.joint, self._speeds.joint_acceleration
+    def move_joints(self, joints: Array, watch: Watch, speeds: Speeds | None = None) -> ArmState:
+        speeds = speeds or self._speeds
+        pace = speeds.joint, speeds.joint_acceleration
         return self._move(False, joints, pace, lambda state: state.is_at(joints), watch)
 
-    def move_straight(self, base_from_tcp: Transform, watch: Watch) -> ArmState:
+    def move_straight(self, base_from_tcp: Transform, watch: Watch, speeds: Speeds | None = None) -> ArmState:
         def arrived(state: ArmState) -> bool:
             distance = np.linalg.norm(state.base_from_tcp[:3, 3] - base_from_tcp[:3, 3])
             return bool(distance < _NEAR and angle_between(state.base_from_tcp, base_from_tcp) < 5 * _NEAR)
 
-        pace = self._speeds.straight, self._speeds.straight_acceleration
+        speeds = speeds or self._speeds
+        pace = speeds.straight, speeds.straight_acceleration
         return self._move(True, to_pose(base_from_tcp), pace, arrived, watch)
 
     def can_feel(self) -> bool:

@@ -18,6 +18,7 @@ _HARMLESS_FAULTS = (0, 5, 7)  # FLT: none, and two ways of saying "not yet activ
 _LONGEST_MOVE_S = 15.0  # activation, or the whole stroke at the least speed, takes about five
 _MOST_SHORTFALL = 0.01
 _THINNEST = 0.001  # pads that meet with some force can report contact
+_DEACTIVATED = "it lost its activation"
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,8 @@ class Gripper(Device[socket.socket]):
         super().__init__()
         self._address, self._settings, self._stroke = address, settings, stroke
         self._counts = settings.open_count, settings.closed_count
-        self.last_grip = Grip(stroke, holding=False, moving=False)  # to show, never to decide by
+        self._was_active = False
+        self.last_grip = Grip(stroke, holding=False, moving=False)  # each check renews it
 
     def activate(self, watch: Watch) -> None:
         """Not when active already: the fingers sweep their whole travel, and would drop a part."""
@@ -43,12 +45,16 @@ class Gripper(Device[socket.socket]):
             self._until(lambda: self._get("STA") == _ACTIVE, watch)
 
     def grip(self) -> Grip:
-        if self._get("STA") != _ACTIVE:
-            raise Fault(Cause.GRIPPER_FAULT, "it lost its activation")
-        outcome = self._get("OBJ")
-        width = float(np.interp(self._get("POS"), self._counts, (self._stroke, 0.0)))
-        self.last_grip = Grip(width, outcome == _CONTACT_CLOSING and width > _THINNEST, outcome == _MOVING)
-        return self.last_grip
+        with self._using() as link:
+            if not self._read_grip(link):
+                raise Fault(Cause.GRIPPER_FAULT, _DEACTIVATED)
+            return self.last_grip
+
+    def holds_part(self) -> bool:
+        """Unlike `grip`, it may be asked before the first activation."""
+        with self._using() as link:
+            self._probe(link)
+        return self.last_grip.holding
 
     def open_to(self, opening: float, watch: Watch) -> Grip:
         grip = self._move(int(np.interp(opening, (0.0, self._stroke), self._counts[::-1])), watch)
@@ -95,6 +101,21 @@ class Gripper(Device[socket.socket]):
     def _probe(self, link: socket.socket) -> None:
         if (code := _read(link, "FLT")) not in _HARMLESS_FAULTS:
             raise Fault(Cause.GRIPPER_FAULT, f"its fault code is {code}")
+        was_active = self._was_active
+        # With a part in the hand the fault lasts: the next order would activate it, and drop the part.
+        if not self._read_grip(link) and (was_active or self.last_grip.holding):
+            raise Fault(Cause.GRIPPER_FAULT, _DEACTIVATED)
+
+    def _read_grip(self, link: socket.socket) -> bool:
+        """Whether it is active. Otherwise it knows nothing of its fingers."""
+        outcome, count = _read(link, "OBJ"), _read(link, "POS")
+        self._was_active = _read(link, "STA") == _ACTIVE  # last, so that it vouches for the others
+        if self._was_active:
+            width = float(np.interp(count, self._counts, (self._stroke, 0.0)))
+            self.last_grip = Grip(
+                width, outcome == _CONTACT_CLOSING and width > _THINNEST, outcome == _MOVING
+            )
+        return self._was_active
 
     def _disconnect(self, link: socket.socket) -> None:
         link.close()  # the gripper keeps its grip

@@ -58,6 +58,11 @@ class Speeds(Settings):
     straight_acceleration: float = Field(default=0.5, ge=0.05, le=5)
     touch: float = Field(default=0.05, ge=0.005, le=0.1)  # m/s, while feeling for a support
 
+    @property
+    def careful(self) -> "Speeds":
+        """For withdrawing after a fault, from among objects that may have moved."""
+        return self.model_copy(update={"joint": min(self.joint, 0.4), "straight": min(self.straight, 0.06)})
+
 
 class Pin(Settings):
     gpio: Annotated[str, Field(min_length=1)] | NonNegativeInt | None = None  # a line's name or offset

@@ -4,11 +4,20 @@ from math import ceil, sin, sqrt, tau
 
 import numpy as np
 
-from appliance.geometry import Array, Transform
+from appliance.geometry import Array, Transform, interpolate
 from appliance.kernels import kernel
 from appliance.motion.body import Body
 from appliance.motion.collisions import JOINT_GAP, STRAIGHT_GAP, Travel, half_bounds, is_clear
-from appliance.motion.kinematics import BRANCHES, Joints, branch_of, fill_link_frames, solve_branch, unwound
+from appliance.motion.kinematics import (
+    BRANCHES,
+    Joints,
+    branch_of,
+    fill_link_frames,
+    forward,
+    inverse_near,
+    solve_branch,
+    unwound,
+)
 from appliance.motion.links import FLANGE
 from appliance.motion.solids import Vector, dot, solid_at
 from appliance.motion.world import World
@@ -18,7 +27,7 @@ STEP = 2 * STRAIGHT_GAP  # along a straight move
 
 # A straight move keeps away from singularities.
 _LEAST_SINE = 0.12  # of the elbow and of wrist 2: 7 degrees from straight
-_MOST_TURN = 15 * STEP  # of any joint in a step: at 0.2 m/s that is the joints' top speed
+_MOST_TURN = 15 * STEP  # of any joint in a step. The mover slows down for it: see `turn_per_metre`
 
 
 @kernel
@@ -134,6 +143,18 @@ def every_winding(found: Joints, limits: Joints) -> tuple[Joints, Array]:
         joints = np.concatenate([joints, joints[again] + tau * (np.arange(6) == joint)])
         poses = np.concatenate([poses, poses[again]])
     return joints, poses
+
+
+def turn_per_metre(dh: Array, start: Joints, base_from_flange: Transform) -> float:
+    """The most that any joint turns along a straight move, which bounds the speed that the hand may have."""
+    origin = forward(dh, start)
+    length = max(float(np.linalg.norm((base_from_flange - origin)[:3, 3])), STEP)
+    steps, joints, most = ceil(length / STEP), start, 0.0
+    for pose in interpolate(origin, base_from_flange, np.arange(1, steps + 1) / steps):
+        if (following := inverse_near(dh, pose, joints)) is None:  # only just beyond the nominal arm's reach
+            return _MOST_TURN / STEP
+        joints, most = following, max(most, float(np.abs(following - joints).max()))
+    return most * steps / length
 
 
 def effort(start: Joints, end: Joints) -> Array:

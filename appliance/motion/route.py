@@ -1,6 +1,8 @@
 """The moves of one pick and place, each of which has been checked."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import pairwise
 
 from appliance.geometry import Transform
 from appliance.load import Load
@@ -26,7 +28,7 @@ class Route:
     transfer: list[Move]  # ends straight above the place
     lower: list[Move]
     withdraw: list[Move]  # 10 cm, or as much farther as it takes to be clear of the load's bounds
-    home: list[Move]
+    back: list[Move]  # to where the route began
     base_from_pick: Transform
     base_from_place: Transform
     load: Load  # as held at `base_from_pick`, which may be the pick that was asked for, flipped
@@ -34,5 +36,10 @@ class Route:
 
     @property
     def moves(self) -> list[Move]:
-        legs = self.to_pick, self.approach, self.lift, self.transfer, self.lower, self.withdraw, self.home
+        legs = self.to_pick, self.approach, self.lift, self.transfer, self.lower, self.withdraw, self.back
         return [move for leg in legs for move in leg]
+
+
+def backwards(origin: Move, moves: Sequence[Move]) -> list[Move]:
+    """The same path, from its end to the end of `origin`."""
+    return [replace(end, straight=move.straight) for end, move in pairwise([origin, *moves])][::-1]

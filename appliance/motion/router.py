@@ -35,7 +35,7 @@ class Router:
     def __init__(self, robot: RobotSettings, hand: Hand, scene: Scene | None, workspace: Box) -> None:
         self._robot, self._hand = robot, hand
         self._world = world_of(robot, scene, workspace)
-        self._home = np.array(robot.home)
+        self.home = np.array(robot.home)
         self._flange_from_tcp = robot.flange_from_tcp(hand)
         self._tcp_from_flange = invert(self._flange_from_tcp)
         self.refusals: Counter[str] = Counter()  # the routes that failed at "pick", "place" and "between"
@@ -67,7 +67,7 @@ class Router:
         if load:
             body = holding(body, load, self._flange_from_tcp)
         at = partial(Shaft, body, self._world, at_work=False)
-        crossing = cross(at(start), at(goal), self._home, _MOVE_SAMPLES)
+        crossing = cross(at(start), at(goal), self.home, _MOVE_SAMPLES)
         return self._moves(crossing) if crossing else None
 
     def route(
@@ -78,7 +78,7 @@ class Router:
         base_from_places: Transform,
         load: Load,
     ) -> Route | None:
-        """To whichever of the places is the least travel, from `start_joints` and back home.
+        """To whichever of the places is the least travel, from `start_joints` and back to them.
 
         The caller has checked the hand and the load against the cloud and the table for the approach, the
         lift, the lowering and the withdrawal. All else is checked here.
@@ -98,18 +98,18 @@ class Router:
 
         @cache
         def leg(stop: Stop, samples: int) -> Crossing | None:
-            """With the hand empty: from the start to a pick, or from a place to home."""
+            """With the hand empty: from the start to a pick, or from a place to the start."""
             assert stop.behind
-            at_home = Shaft(empty, stop.behind.world, self._home, at_work=False)
-            ends = (stop.behind, at_home) if stop.is_place else (at_start, stop.behind)
-            return cross(*ends, self._home, samples)
+            at_end = Shaft(empty, stop.behind.world, start, at_work=False)
+            ends = (stop.behind, at_end) if stop.is_place else (at_start, stop.behind)
+            return cross(*ends, self.home, samples)
 
         for attempts, samples in _ROUNDS:
             for pick, place in islice(self._pairs(start, picks, places), attempts):
                 if (
                     (to_pick := leg(pick, samples))
-                    and (home := leg(place, samples))
-                    and (transfer := cross(pick.above, place.above, self._home, samples))
+                    and (back := leg(place, samples))
+                    and (transfer := cross(pick.above, place.above, self.home, samples))
                 ):
                     assert place.behind
                     return Route(
@@ -119,13 +119,17 @@ class Router:
                         transfer=self._by_joints(transfer.across),
                         lower=self._straight(transfer.down),
                         withdraw=self._straight([place.behind.foot]),
-                        home=self._moves(home),
+                        back=self._moves(back),
                         base_from_pick=base_from_pick @ _FLIPS[pick.flip],
                         base_from_place=base_from_places[place.index] @ _FLIPS[pick.flip],
                         load=loads[pick.flip],
                         place_index=place.index,
                     )
         return self._refuse("between")
+
+    def move(self, straight: bool, joints: Joints) -> Move:
+        """Unchecked."""
+        return Move(straight, joints.copy(), forward(self._robot.dh, joints) @ self._flange_from_tcp)
 
     def _stops(
         self, base_from_tcps: Transform, empty: Body, loaded: list[Body], is_place: bool
@@ -144,7 +148,7 @@ class Router:
         """The usable ones, least travel first. The hand cannot turn over while it holds the load."""
         at_pick = np.array([pick.joints for pick in picks])[:, None]
         at_place = np.array([place.joints for place in places]).reshape(-1, 6)
-        total = effort(start, at_pick) + effort(at_pick, at_place) + effort(at_place, self._home)
+        total = effort(start, at_pick) + effort(at_pick, at_place) + effort(at_place, start)
         for pair in np.argsort(total, axis=None).tolist():
             pick, place = picks[pair // len(places)], places[pair % len(places)]
             if pick.flip == place.flip and pick.is_usable and place.is_usable:
@@ -154,13 +158,10 @@ class Router:
         return self._straight(crossing.up) + self._by_joints(crossing.across) + self._straight(crossing.down)
 
     def _straight(self, ends: list[Joints]) -> list[Move]:
-        return [Move(True, joints.copy(), self._base_from_tcp(joints)) for joints in ends]
+        return [self.move(True, joints) for joints in ends]
 
     def _by_joints(self, ends: list[Joints]) -> list[Move]:
-        return [Move(False, joints.copy(), self._base_from_tcp(joints)) for joints in ends]
-
-    def _base_from_tcp(self, joints: Joints) -> Transform:
-        return forward(self._robot.dh, joints) @ self._flange_from_tcp
+        return [self.move(False, joints) for joints in ends]
 
     def _refuse(self, where: str) -> Route | None:
         self.refusals[where] += 1

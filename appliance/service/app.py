@@ -119,6 +119,18 @@ def _cycle_routes(cell: Cell) -> APIRouter:
         cell.reset()
         return cell.status()
 
+    @api.post("/withdraw", dependencies=_OPERATOR, status_code=202, responses=documented(403, 409))
+    def withdraw() -> Status:
+        """Leaves a fault, and takes the arm slowly home along its own path, with any part. Operator only."""
+        cell.withdraw()
+        return cell.status()
+
+    @api.post("/release", dependencies=_OPERATOR, responses=documented(403, 409))
+    def release() -> Status:
+        """Opens the hand where it is. The arm stays still, and the cell in its fault. Operator only."""
+        cell.release()
+        return cell.status()
+
     return api
 
 

@@ -61,6 +61,10 @@ def _planners(config: CellConfig) -> dict[str, Planner]:
             _log.info("the task %s is left out, because drop_pose is not set", task)
         else:
             planners[task] = planner
+            _log.info(
+                "task",
+                extra={"task": task, "backend": planner.backend, "backend_reason": planner.backend_reason},
+            )
     return planners
 
 

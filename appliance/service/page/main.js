@@ -21,6 +21,9 @@ async function command(path, body) {
 $("stop").onpointerdown = () => command("/stop");
 $("stop").onclick = (event) => event.detail || command("/stop");
 $("reset").onclick = () => command("/reset");
+$("withdraw").onclick = () =>
+  confirm("The arm will go home slowly along its own path. Is that clear, and is everyone out of the cell?") && command("/withdraw");
+$("release").onclick = () => confirm("The hand will open. Is the part held, or resting on something?") && command("/release");
 
 $("sign-in").onsubmit = (event) => {
   event.preventDefault();

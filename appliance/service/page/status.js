@@ -9,12 +9,14 @@ const DOING = {
   place: "Placing",
   confirm: "Checking the place",
   home: "Going home",
+  withdraw: "Withdrawing",
+  release: "Opening the hand",
 };
 
 function describe({ state, fault, help, phase, request_id }) {
   if (state === "running") {
     const advice = help ? "Help was called. Keep clear until the arm is home." : "The arm is moving. Keep clear.";
-    return [DOING[phase], advice, `Request ${request_id}`];
+    return [DOING[phase], advice, request_id ? `Request ${request_id}` : ""];
   }
   if (state === "needs_help") {
     const also = fault ? `${words(fault.cause)}. ${fault.remedy}` : "";
@@ -30,12 +32,13 @@ function say(state, ...lines) {
   ["headline", "advice", "detail"].forEach((id, index) => {
     if ($(id).textContent !== lines[index]) $(id).textContent = lines[index]; // or it is read aloud again
   });
-  $("reset").hidden = state !== "fault";
+  for (const id of ["release", "withdraw", "reset"]) $(id).hidden = state !== "fault";
   $("sign-in").hidden = state !== "locked";
 }
 
 export function showStatus(status) {
   say(status.state, ...describe(status));
+  $("release").hidden ||= !status.holding;
   for (const step of $("phases").children) step.className = step.dataset.phase === status.phase ? "now" : "";
   const devices = Object.entries(status.devices).map(([name, { ready, fault }]) =>
     element("li", { className: ready ? "ready" : "unwell" }, ready ? words(name) : `${words(name)}: ${words(fault.cause)}`),
@@ -43,6 +46,7 @@ export function showStatus(status) {
   if (status.button_stuck) devices.push(element("li", { className: "unwell" }, "The help button is stuck"));
   $("devices").replaceChildren(...devices);
   $("backend").textContent = status.backend;
+  $("backend").title = status.backend_reason;
 }
 
 export function showNoStatus(why) {

@@ -36,13 +36,14 @@ def assert_sound(robot, start, route, posts):
     carrying = Referee(robot, OPENING, posts, robot.obstacles, route.load)
     after = Referee(robot, OPENING, [*posts, placed], robot.obstacles)
     referees = dict(to_pick=before, approach=before, lift=carrying, transfer=carrying, lower=carrying)
-    for leg, referee in {**referees, "withdraw": after, "home": after}.items():
+    origin = start
+    for leg, referee in {**referees, "withdraw": after, "back": after}.items():
         way = replay(robot, start, getattr(route, leg))
-        distance, between = referee.nearest(way, at_work=leg not in ("to_pick", "transfer", "home"))
+        distance, between = referee.nearest(way, at_work=leg not in ("to_pick", "transfer", "back"))
         assert distance > LEAST_GAP, (leg, between)
         assert np.all((way >= robot.joint_min) & (way <= robot.joint_max))
         start = way[-1]
-    np.testing.assert_allclose(start, robot.home)
+    np.testing.assert_allclose(start, origin)
 
 
 def assert_plain(route):
