@@ -1,18 +1,23 @@
 """Tells when the arm or its camera touches anything, by MuJoCo's geometry and not by the appliance's."""
 
 from collections.abc import Sequence
+from itertools import combinations, product
+from typing import Any
 
 import mujoco
 import numpy as np
 
-from appliance.geometry import Transform, rigid
+from appliance.geometry import Transform, rigid, turn_about_z
+from appliance.hand import ROBOTIQ_2F85
 from appliance.motion.links import FLANGE, capsules
 from appliance.motion.settings import RobotSettings
+from appliance.settings import Box
 from train_sim.physics import World
 from train_sim.shapes.shape import Thing
 from train_sim.world_model import build, quaternion
 
 _FIRST_LINK = 2  # those before it stand on the table, and only turn on the spot
+_BOX, _CAPSULE = mujoco.mjtGeom.mjGEOM_BOX, mujoco.mjtGeom.mjGEOM_CAPSULE
 
 
 class Bumpers:
@@ -23,29 +28,48 @@ class Bumpers:
         spec = build(things, None, (), robot.obstacles, 0.0)
         for geom in spec.geoms:
             geom.contype, geom.conaffinity = 1, 0
-        links = {link: spec.worldbody.add_body() for link in range(_FIRST_LINK, FLANGE + 1)}
-        for body in links.values():
+        walls = spec.worldbody.geoms[1:]  # after the table
+        links = [spec.worldbody.add_body() for _ in range(FLANGE + 1)]
+        for body in links:
             body.add_freejoint()
+        parts: dict[str, int] = {}
+
+        def add(name: str, link: int, meets_things: bool, **shape: Any) -> None:
+            links[link].add_geom(name=name, contype=0, conaffinity=int(meets_things), **shape)
+            parts[name] = link
+
+        def add_box(name: str, meets_things: bool, flange_from_box: Transform, box: Box) -> None:
+            pose = flange_from_box @ rigid(position=box.centre)
+            add(
+                name,
+                FLANGE,
+                meets_things,
+                type=_BOX,
+                pos=pose[:3, 3],
+                quat=quaternion(pose),
+                size=box.size / 2,
+            )
+
         for name, link, start, end, radius in capsules(robot):
-            if link in links:
-                shape = {
-                    "type": mujoco.mjtGeom.mjGEOM_CAPSULE,
-                    "fromto": (*start, *end),
-                    "size": (radius, 0, 0),
-                }
-                links[link].add_geom(name=name, contype=0, conaffinity=1, **shape)
-        housing = robot.flange_from_camera @ rigid(position=robot.camera_body.centre)
-        shape = {"type": mujoco.mjtGeom.mjGEOM_BOX, "pos": housing[:3, 3], "quat": quaternion(housing)}
-        links[FLANGE].add_geom(
-            name="camera", contype=0, conaffinity=1, size=robot.camera_body.size / 2, **shape
-        )
+            add(name, link, link >= _FIRST_LINK, type=_CAPSULE, fromto=(*start, *end), size=(radius, 0, 0))
+        add_box("camera", True, robot.flange_from_camera, robot.camera_body)
+        for index, (turn, box) in enumerate(product((0, np.pi), ROBOTIQ_2F85.body)):
+            add_box(f"hand {index}", False, robot.flange_from_tcp(ROBOTIQ_2F85) @ turn_about_z(turn), box)
+            for number, wall in enumerate(walls):
+                wall.name = f"obstacle {number}"
+                spec.add_pair(geomname1=wall.name, geomname2=f"hand {index}")
+        for inner, outer in combinations(parts, 2):
+            # Neighbours overlap by design, and so do the wrist's own parts, which are two links apart.
+            in_wrist = inner.startswith("wrist") and outer in ("wrist_3", "flange", "bracket")
+            if parts[outer] >= max(parts[inner] + 2, 3) and not in_wrist:
+                spec.add_pair(geomname1=inner, geomname2=outer)
         self._model = spec.compile()
         self._data = mujoco.MjData(self._model)
         self._things = len(things)
 
     def touching(self, world: World, base_from_links: Transform) -> set[str]:
-        """The names of the parts that touch a thing, the table or an obstacle."""
-        links, poses = base_from_links[_FIRST_LINK:], self._data.qpos.reshape(-1, 7)
+        """The names of the parts that touch a thing, the table, an obstacle or another part."""
+        links, poses = base_from_links, self._data.qpos.reshape(-1, 7)
         poses[: self._things] = world.data.qpos[: 7 * self._things].reshape(-1, 7)
         poses[self._things :] = np.hstack([links[:, :3, 3], quaternion(links)])
         mujoco.mj_kinematics(self._model, self._data)

@@ -5,6 +5,7 @@ URScript is not interpreted: this does what that one script does with the RTDE r
 
 import time
 from collections import defaultdict
+from collections.abc import Callable
 from enum import IntEnum
 from typing import Any
 
@@ -58,9 +59,10 @@ _CONTACT_FORCE = 25.0  # UR does not publish what `tool_contact` needs
 
 
 class Controller:
-    def __init__(self, model: str, dh: Array, joints: Joints) -> None:
+    def __init__(self, model: str, dh: Array, joints: Joints, on_motion: Callable[[], None]) -> None:
         """`dh` is the arm as built, which the controller knows from its factory calibration."""
         self.version, self.dh, self.joints = VERSIONS[model], dh, joints
+        self._on_motion = on_motion  # called as one begins or resumes
         self.speeds = np.zeros(6)
         self.timestamp = 0.0
         self.safety, self.program = Safety.NORMAL, Program.STOPPED
@@ -132,12 +134,29 @@ class Controller:
         if safety is Safety.NORMAL:
             if self.program is Program.PAUSED:
                 self.program, self._kicked_at = Program.PLAYING, time.monotonic()
+                if self._trajectory:
+                    self._on_motion()
         elif safety is Safety.SAFEGUARD_STOP and self.program is not Program.STOPPED:
             self.program = Program.PAUSED
         else:
             self._trajectory = None
             self.stop_program()
         self.safety, self.speeds = safety, np.zeros(6)
+
+    def unlock(self) -> None:
+        if self.safety is Safety.PROTECTIVE_STOP:
+            self.set_safety(Safety.NORMAL)
+
+    def set_power(self, powered: bool) -> None:
+        self.powered = powered
+        if not powered:
+            self._trajectory, self.speeds = None, np.zeros(6)
+            self.stop_program()
+
+    def set_remote(self, remote: bool) -> None:
+        self.remote = remote
+        if not remote:
+            self.stop_program()
 
     def advance(self, seconds: float) -> None:
         self.timestamp += seconds
@@ -189,6 +208,7 @@ class Controller:
 
     def _start(self, trajectory: Trajectory | None) -> None:
         self.moves += 1
+        self._on_motion()
         if trajectory is None:
             self.stop_program()
         elif self._inputs[_ASYNCHRONOUS]:

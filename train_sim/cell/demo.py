@@ -23,7 +23,6 @@ from train_sim.shapes.shape import Thing
 from train_sim.tasks import TILT_TOLERANCE, Task, load_task
 
 _POLL_S = 0.1
-_NEAR_HOME = 0.5  # rad: an arm that has only just set out has not looked yet
 _WAITING = {
     "needs_help": "You are the operator: hold the help button below for two seconds.",
     "fault": "You are the operator: dump a new scene, which also takes the arm home, then reset.",
@@ -113,11 +112,11 @@ class _Attendant:
 
     def _lay_table(self) -> None:
         def lay_out(rig: Rig) -> bool:
-            if unseen := bool(np.abs(rig.controller.joints - rig.robot.home).max() < _NEAR_HOME):
+            if unseen := not rig.controller.moving:
                 rig.lay_out(self._next_scene)
             return unseen
 
-        if self._cell.call(lay_out):
+        if self._service.status()["state"] != "running" and self._cell.call(lay_out):
             self._things, self._next_scene = self._next_scene, self._scene_with_work()
             fallen = sum(thing.tilt > TILT_TOLERANCE for thing in self._things)
             _say(f"New scene: {len(self._things)} on the table, {fallen} not upright")

@@ -12,6 +12,8 @@ from appliance.motion.settings import RobotSettings
 from train_sim.cell.bumpers import Bumpers
 from train_sim.cell.controller import Controller, Safety
 from train_sim.cell.robotiq import Robotiq
+from train_sim.cell.scenery import Scenery
+from train_sim.cell.witness import Witness
 from train_sim.physics import HAND, World
 from train_sim.sensor import Sensor
 from train_sim.shapes.shape import Thing
@@ -20,6 +22,7 @@ from train_sim.world_model import TIMESTEP
 _STEPS = 10
 TICK = _STEPS * TIMESTEP
 _FORCE_LIMIT, _FORCE_TICKS = 150.0, 3  # a push of so many newtons, for so long, is a protective stop
+_TOP_SPEED = 1.05 * np.pi  # of a joint: more is a protective stop too
 _LONGEST_SETTLING = 2.0  # after the robot's last motion
 
 
@@ -28,7 +31,7 @@ class Tally:
     """What the physics saw since it was last cleared."""
 
     robot_seconds: float = 0.0  # while the arm or the fingers moved
-    contacts: int = 0  # of the arm or the camera, with anything
+    contacts: int = 0  # of the arm or the camera with anything, and of the hand's body with an obstacle
     grasped: set[int] = field(default_factory=set)  # the things that the fingers last closed on
     carried: set[int] = field(default_factory=set)  # those still in the hand when it opened, elsewhere
     before_grasp: list[Thing] = field(default_factory=list)
@@ -41,8 +44,12 @@ class Rig:
         self.robot, self.sensor = robot, sensor
         self._rng = np.random.default_rng(seed)
         self._flange_from_tcp = robot.flange_from_tcp(ROBOTIQ_2F85)
-        self.controller = Controller(robot.model, perturbed(robot.dh, self._rng), np.array(robot.home))
-        self.gripper = Robotiq(World([], ROBOTIQ_2F85), ROBOTIQ_2F85.stroke, on_command)
+        self._on_command, self.witness = on_command, Witness()
+        self._scenery = Scenery(robot, ROBOTIQ_2F85)
+        self.controller = Controller(
+            robot.model, perturbed(robot.dh, self._rng), np.array(robot.home), self.witness.arm_sets_off
+        )
+        self.gripper = Robotiq(World([], ROBOTIQ_2F85), ROBOTIQ_2F85.stroke, self._on_fingers)
         self._grasped_at_move = 0
         self.lay_out([])
 
@@ -62,6 +69,7 @@ class Rig:
         """A new table, with the hand empty and open."""
         self.gripper.open_in(World(things, ROBOTIQ_2F85, obstacles=self.robot.obstacles))
         self.world.put_hand(self.base_from_tcp, ROBOTIQ_2F85.stroke)
+        self._friction = self.world.model.geom_friction.copy()
         self._bumpers = Bumpers(self.robot, things)
         self.tally = Tally()
         self._touching: set[str] = set()
@@ -69,6 +77,11 @@ class Rig:
         self.camera_covered = False
         self._depth: Array | None = None
         self._depth_is_current = False
+
+    def grease_pads(self, greased: bool) -> None:
+        model = self.world.model
+        on_hand = model.body_rootid[model.geom_bodyid] == model.body("hand").id
+        model.geom_friction[on_hand] = 1e-4 if greased else self._friction[on_hand]
 
     def tick(self) -> None:
         if self._robot_moving:
@@ -88,14 +101,21 @@ class Rig:
     def depth(self) -> Array:
         """The same array until the view changes. Nothing is drawn while the arm moves: it would be a blur."""
         if self._depth is None or not (self._depth_is_current or self.controller.moving):
-            camera = forward(self.controller.dh, self.controller.joints) @ self.robot.flange_from_camera
-            self._depth = self.sensor.capture(self.world.things, camera, self._rng).depth
+            links = link_frames(self.controller.dh, self.controller.joints)
+            seen = self.world.things + self._scenery.things(links, self.world.opening)
+            self._depth = self.sensor.capture(
+                seen, links[-1] @ self.robot.flange_from_camera, self._rng
+            ).depth
             self._depth_is_current = True
         return np.zeros_like(self._depth) if self.camera_covered else self._depth
 
     @property
     def _robot_moving(self) -> bool:
         return self.controller.moving or self.gripper.moving
+
+    def _on_fingers(self, letting_go: bool) -> None:
+        self.witness.fingers_set_off(letting_go)
+        self._on_command()
 
     def _note_grip(self) -> None:
         gripping = self.gripper.closing and (self._gripping or not self.gripper.moving)
@@ -116,5 +136,5 @@ class Rig:
         push = self.world.push()
         self.controller.feel(push, joints_before)
         self._pushed_for = self._pushed_for + 1 if push > _FORCE_LIMIT else 0
-        if struck or self._pushed_for >= _FORCE_TICKS:
+        if struck or self._pushed_for >= _FORCE_TICKS or np.abs(self.controller.speeds).max() > _TOP_SPEED:
             self.controller.set_safety(Safety.PROTECTIVE_STOP)

@@ -19,7 +19,8 @@ _NEAR = 0.001
 
 
 class Robotiq:
-    def __init__(self, world: World, stroke: float, on_command: Callable[[], None]) -> None:
+    def __init__(self, world: World, stroke: float, on_command: Callable[[bool], None]) -> None:
+        """`on_command` is told whether the fingers now let go of something."""
         self.world, self._stroke, self._on_command = world, stroke, on_command
         self.registers = {"ACT": 0, "GTO": 0, "ATR": 0, "SPE": 0, "FOR": 0, "PRE": 0, "STA": _RESET, "FLT": 0}
         self.activations = 0
@@ -51,8 +52,8 @@ class Robotiq:
     def drive(self, opening: float) -> None:
         force = float(np.interp(self.registers["FOR"], (0, 255), _FORCES))
         self.world.grip(opening, force, float(np.interp(self.registers["SPE"], (0, 255), _SPEEDS)))
+        self._on_command(self.closing and not self.moving and opening > self.world.opening)
         self._goal, self._still_for = opening, 0.0
-        self._on_command()
 
     async def serve(self, reader: StreamReader, writer: StreamWriter) -> None:
         async for line in reader:

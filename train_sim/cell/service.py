@@ -26,7 +26,11 @@ _REMEDIES = {"fault": "/reset", "needs_help": "/help/resolve"}
 class Service:
     """A context manager, entered once the service answers. `environment` plugs in the software camera."""
 
-    def __init__(self, config: CellConfig, environment: dict[str, str]) -> None:
+    def __init__(
+        self, config: CellConfig, environment: dict[str, str], patience: float | None = None
+    ) -> None:
+        """`patience` bounds each answer and each wait but the start's, in seconds."""
+        self._patience = patience
         self.url = f"http://{config.service.host}:{config.service.port}"
         self.token = os.environ.get("GAZEPICK_TOKEN") or secrets.token_hex(12)
         self.operator_token = os.environ.get("GAZEPICK_OPERATOR_TOKEN") or secrets.token_hex(12)
@@ -39,7 +43,9 @@ class Service:
 
     def __enter__(self) -> "Service":
         authorization = {"Authorization": f"Bearer {self.operator_token}"}
-        self.client = httpx.Client(base_url=self.url, headers=authorization, timeout=None, trust_env=False)
+        self.client = httpx.Client(
+            base_url=self.url, headers=authorization, timeout=self._patience, trust_env=False
+        )
         with self.log_file.open("a") as log:
             self.process = subprocess.Popen(
                 [
@@ -57,7 +63,7 @@ class Service:
                 start_new_session=True,  # Ctrl-C is for us, so that the service ends before its robot does
             )
         try:
-            self._until(lambda state: state != "unreachable")
+            self._until(lambda status: status["state"] != "unreachable")
         except BaseException:
             self.__exit__()
             raise
@@ -71,6 +77,21 @@ class Service:
             self.process.kill()
             self.client.close()
 
+    def restart(self) -> None:
+        self.__exit__()
+        self.__enter__()
+
+    def withdraw(self) -> dict[str, Any]:
+        """As the operator would, once the devices are well. Answers with the status at the end."""
+
+        def has_begun(status: dict[str, Any]) -> bool:
+            if status["help"]:
+                self.client.post(_REMEDIES["needs_help"])
+            return self.client.post("/withdraw").is_success
+
+        self._until(has_begun)
+        return self._until(lambda status: status["phase"] is None)
+
     def status(self) -> dict[str, Any]:
         if self.process.poll() is not None:
             last_line = self.log_file.read_text().strip().rpartition("\n")[2]
@@ -81,8 +102,13 @@ class Service:
 
     def make_ready(self) -> None:
         """Ends any fault or help request, as the operator would, and waits for the devices."""
-        while (state := self._until(lambda state: state in ("ready", *_REMEDIES))) != "ready":
-            self.client.post(_REMEDIES[state])
+
+        def is_ready(status: dict[str, Any]) -> bool:
+            if remedy := _REMEDIES.get(status["state"]):
+                self.client.post(remedy)
+            return status["state"] == "ready"
+
+        self._until(is_ready)
 
     def pick_place(self, **order: object) -> Report:
         while (answer := self.client.post("/pick_place", json=order)).status_code in (409, 503):
@@ -91,13 +117,16 @@ class Service:
             self.make_ready()
         return Report.model_validate(answer.raise_for_status().json())
 
-    def _until(self, wanted: Callable[[str], bool]) -> str:
-        deadline = time.monotonic() + _STARTING_S
-        while not wanted((status := self.status())["state"]):
-            if time.monotonic() > deadline:
+    def _until(self, wanted: Callable[[dict[str, Any]], bool]) -> dict[str, Any]:
+        began = time.monotonic()
+        while not wanted(status := self.status()):
+            starting = status["state"] == "unreachable" or (status["fault"] or {}).get("cause") == "starting"
+            if time.monotonic() - began > (
+                self._patience if self._patience and not starting else _STARTING_S
+            ):
                 raise TimeoutError(f"gazepick serve did not get ready: {status}")
             time.sleep(_POLL_S)
-        return status["state"]
+        return status
 
 
 def free_port() -> int:

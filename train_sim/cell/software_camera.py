@@ -17,6 +17,7 @@ from train_sim.cell.feed import FEED_VARIABLE, METRES_PER_COUNT
 
 _SERIAL = "000000000001"
 _FPS = 30
+_LAG_S = 60
 
 
 class SoftwareCamera:
@@ -49,9 +50,13 @@ class SoftwareCamera:
             frame.timestamp, frame.domain = 1000 * time.time(), rs.timestamp_domain.global_time
             self._feed.write(b"\n")
             self._feed.flush()
-            if size := int(self._feed.readline()):  # otherwise nothing has changed
+            condition, length = self._feed.readline().decode().split()
+            if size := int(length):  # otherwise nothing has changed
                 self._pixels = np.frombuffer(self._feed.read(size), np.uint16).reshape(self._shape)
-            self._count += 1
+            self._count += condition != "frozen"
+            if condition == "lagging":
+                time.sleep(1 / _FPS)
+                frame.timestamp -= 1000 * _LAG_S
             frame.pixels, frame.stride, frame.bpp = self._pixels, 2 * self._shape[1], 2
             frame.frame_number, frame.profile, frame.depth_units = (
                 self._count,

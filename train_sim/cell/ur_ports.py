@@ -1,7 +1,7 @@
 """The ports of a UR controller that ur_rtde uses: RTDE, the dashboard and the script port."""
 
 import struct
-from asyncio import StreamReader, StreamWriter
+from asyncio import Event, StreamReader, StreamWriter
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
@@ -52,8 +52,21 @@ class UrPorts:
     def __init__(self, controller: Controller, on_command: Callable[[], None]) -> None:
         self._controller, self._on_command = controller, on_command
         self._clients: set[_Client] = set()
+        self._audible = Event()
+        self._audible.set()
+        self.claimed_by_plc = False  # the input registers
+
+    def silence(self, silent: bool) -> None:
+        """As a cable that is pulled: nothing gets through either way, and no socket closes."""
+        (self._audible.clear if silent else self._audible.set)()
+
+    def hang_up(self) -> None:
+        for client in self._clients:
+            client.writer.transport.abort()
 
     def publish(self) -> None:
+        if not self._audible.is_set():
+            return
         outputs = self._controller.outputs()
         for client in self._clients:
             transport = client.writer.transport
@@ -72,6 +85,7 @@ class UrPorts:
             while True:
                 size, kind = _HEADER.unpack(await reader.readexactly(_HEADER.size))
                 payload = await reader.readexactly(size - _HEADER.size)
+                await self._audible.wait()
                 if chr(kind) != "U":
                     client.send(chr(kind), self._set_up(client, chr(kind), payload))
                     continue
@@ -84,13 +98,16 @@ class UrPorts:
             self._clients.remove(client)
 
     async def dashboard(self, reader: StreamReader, writer: StreamWriter) -> None:
+        await self._audible.wait()
         writer.write(b"Connected: Universal Robots Dashboard Server\n")
         async for line in reader:
+            await self._audible.wait()
             writer.write(f"{self._answer(line.decode().strip())}\n".encode())
 
     async def script(self, reader: StreamReader, writer: StreamWriter) -> None:
         while True:
             await reader.readuntil(_END_OF_SCRIPT)
+            await self._audible.wait()
             self._controller.start_program()
             self.publish()
 
@@ -104,6 +121,8 @@ class UrPorts:
             case "I":
                 others = [other for other in self._clients if other is not client]
                 taken = {name for other in others for recipe in other.recipes for name in recipe}
+                if self.claimed_by_plc:
+                    taken |= {name for name in _TYPES if name.startswith("input_")}
                 client.recipes.append(_names(payload))
                 return bytes([len(client.recipes)]) + _type_names(client.recipes[-1], taken)
             case "S" | "P":

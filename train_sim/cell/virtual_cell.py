@@ -20,6 +20,7 @@ from appliance.errors import InputError
 from appliance.motion.settings import RobotSettings
 from train_sim.cell.controller import Safety
 from train_sim.cell.feed import Feed
+from train_sim.cell.nan_answers import FLAG_VARIABLE
 from train_sim.cell.rig import TICK, Rig
 from train_sim.cell.robotiq import URCAP_PORT
 from train_sim.cell.ur_ports import DASHBOARD_PORT, RTDE_PORT, SCRIPT_PORT, UrPorts
@@ -44,7 +45,7 @@ class VirtualCell:
         self.pace = pace  # the rig's seconds in one of the wall's; None for as many as can be
         self._woken = asyncio.Event()
         self._rig = Rig(robot or RobotSettings(), _SENSOR, seed, self._woken.set)
-        self._ports = UrPorts(self._rig.controller, self._wake_if_moving)
+        self.ports = UrPorts(self._rig.controller, self._wake_if_moving)
         self._triggers: list[tuple[Callable[[Rig], object], Callable[[Rig], object]]] = []
         self._connections: set[asyncio.StreamWriter] = set()
         self._closing = False
@@ -54,6 +55,7 @@ class VirtualCell:
         self._directory = tempfile.TemporaryDirectory(prefix="gazepick-")
         self.directory = Path(self._directory.name)
         self.address, listeners = _claim_address((RTDE_PORT, DASHBOARD_PORT, SCRIPT_PORT, URCAP_PORT))
+        self.nan_flag = self.directory / "nan"  # while it exists, the networks of a `Service` answer NaN
         lens, (width, height) = _SENSOR.intrinsics, _SENSOR.size
         fields = {
             "width": width,
@@ -92,6 +94,10 @@ class VirtualCell:
             ),
         )
 
+    def environment(self) -> dict[str, str]:
+        """For a service's process."""
+        return self.feed.environment() | {FLAG_VARIABLE: str(self.nan_flag)}
+
     def call(self, action: Callable[[Rig], _Result]) -> _Result:
         """Between two ticks."""
 
@@ -104,6 +110,9 @@ class VirtualCell:
     def when(self, condition: Callable[[Rig], object], action: Callable[[Rig], object]) -> None:
         """Once, after the first tick that meets the condition: exact however fast the cell runs."""
         self.call(lambda _: self._triggers.append((condition, action)))
+
+    def forget_triggers(self) -> None:
+        self.call(lambda _: self._triggers.clear())
 
     def restock(self, things: Sequence[Thing]) -> None:
         """As a person would: frees the arm, takes it home, empties the hand and lays the table."""
@@ -121,7 +130,7 @@ class VirtualCell:
             writer.transport.abort()
 
     async def _serve(self, listeners: list[socket.socket], started: threading.Event) -> None:
-        self._loop, ports = asyncio.get_running_loop(), self._ports
+        self._loop, ports = asyncio.get_running_loop(), self.ports
         handlers = ports.rtde, ports.dashboard, ports.script, self._rig.gripper.serve, self.feed.serve
         servers = [
             await asyncio.start_server(partial(self._attend, handler), sock=listener, limit=_LONGEST_SCRIPT)
@@ -163,7 +172,7 @@ class VirtualCell:
                     await asyncio.wait_for(self._woken.wait(), _IDLE_PUBLISH_S)
                 rig.controller.timestamp += time.monotonic() - now
             if time.monotonic() - published > _PUBLISH_S or not rig.busy:
-                self._ports.publish()
+                self.ports.publish()
                 published = time.monotonic()
 
     def _fire_triggers(self) -> None:

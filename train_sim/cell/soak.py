@@ -1,0 +1,199 @@
+"""`gazepick-sim soak`: plays the cell controller and the operator of a real service, order after order."""
+
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import cycle
+from math import ceil
+
+import httpx
+import numpy as np
+
+from appliance.config import CellConfig
+from appliance.cycle.orders import Report
+from appliance.faults import Cause
+from appliance.motion.settings import RobotSettings
+from appliance.settings import Box
+from train_sim.cell.counts import Counts
+from train_sim.cell.mishaps import Mishap, of_the_devices, of_the_service
+from train_sim.cell.rig import Rig
+from train_sim.cell.service import Service, free_port
+from train_sim.cell.trial import observe
+from train_sim.cell.virtual_cell import VirtualCell
+from train_sim.scenes import dump
+from train_sim.tasks import load_task
+
+DROP_POSE = (0.3, 0.47, 0.3, np.pi, 0.0, 0.0)
+WALL = Box(min=(0.92, -0.7, 0.0), max=(0.95, 0.7, 0.9))
+BIN = (  # under the drop pose
+    Box(min=(0.15, 0.35, 0.0), max=(0.45, 0.36, 0.1)),
+    Box(min=(0.15, 0.59, 0.0), max=(0.45, 0.6, 0.1)),
+    Box(min=(0.15, 0.35, 0.0), max=(0.16, 0.6, 0.1)),
+    Box(min=(0.44, 0.35, 0.0), max=(0.45, 0.6, 0.1)),
+)
+CELLS = (
+    RobotSettings(model="ur5e", obstacles=(WALL, *BIN)),
+    RobotSettings(model="ur5"),
+    RobotSettings(model="ur5", obstacles=(WALL, *BIN)),
+    RobotSettings(model="ur5e"),
+)
+
+_LEAST_STINT = 10  # cycles: starting a service costs as much as several
+_FAULT_SHARE = 0.3
+_CYCLE_S = 9.0  # of motion, over which the faults are spread
+_HANG_S = 120.0
+
+
+def soak(cycles: int, faults: bool, seed: int, on_cycle: Callable[[], object] = lambda: None) -> Counts:
+    """The cycles are shared among the cells, and in each the tasks that the service offers take turns."""
+    counts, cells = Counts(), min(len(CELLS), ceil(cycles / _LEAST_STINT))
+    for index, stint in enumerate(np.array_split(range(cycles), cells)):
+        with soaking(CELLS[(seed + index) % len(CELLS)], [seed, index], counts) as shift:
+            shift.work(len(stint), faults, on_cycle)
+    return counts
+
+
+@contextmanager
+def soaking(
+    robot: RobotSettings, seed: list[int], counts: Counts, told: RobotSettings | None = None
+) -> Iterator["Shift"]:
+    """`told` is what the service believes about the robot and its obstacles, if that is not the truth."""
+    rng = np.random.default_rng(seed)
+    with VirtualCell(robot, int(rng.integers(2**31))) as cell:
+        config = cell.config(free_port())
+        kept = config.service.model_copy(update={"quota_mb": 50})  # so that the quota is soaked too
+        config = config.model_copy(update={"robot": told or robot, "drop_pose": DROP_POSE, "service": kept})
+        with Service(config, cell.environment(), _HANG_S) as service:
+            yield Shift(cell, service, config, rng, counts)
+
+
+class Shift:
+    """One cell and its service."""
+
+    def __init__(
+        self,
+        cell: VirtualCell,
+        service: Service,
+        config: CellConfig,
+        rng: np.random.Generator,
+        counts: Counts,
+    ) -> None:
+        self.cell, self.service, self.counts, self._config, self._rng = cell, service, counts, config, rng
+        self.mishaps = of_the_devices(cell) | of_the_service(cell, service)
+        if config.robot.model == "ur5":
+            del self.mishaps["local_mode"]  # a CB3 has none
+        self._tasks = cycle([load_task(name) for name in service.status()["tasks"]])
+        self._answers: list[Report] = []
+        cell.call(lambda rig: setattr(rig.witness, "requested", False))
+        service.make_ready()
+
+    def work(self, cycles: int, faults: bool, on_cycle: Callable[[], object]) -> None:
+        """Only the first half ends the service, so that the second shows whether one process grows."""
+        names, half_way = [], None
+        for number in range(cycles):
+            late = number >= cycles // 2
+            if late and half_way is None:
+                half_way = self._memory_mb()
+            name = None
+            if faults and self._rng.random() < _FAULT_SHARE:
+                names = names or self._rng.permutation(list(self.mishaps)).tolist()
+                name = None if self.mishaps[drawn := names.pop()].ends_service and late else drawn
+            self.order(name, self._rng.uniform(0, _CYCLE_S))
+            on_cycle()
+        growth = round(self._memory_mb() - (half_way or 0.0), 1)
+        self.counts.memory_growth_mb = max(growth, self.counts.memory_growth_mb or -np.inf)
+        self.audit()
+
+    def order(self, mishap: str | None = None, after: float = 0.0) -> Report | None:
+        """One cycle on a new scene, and all that it takes to be ready again. None if the service hung.
+
+        The mishap strikes `after` so many seconds of motion, unless the cycle has ended by then.
+        """
+        task = next(self._tasks)
+        things = dump(task, self._rng)
+        self.cell.call(lambda rig: rig.lay_out(things))
+        struck: list[Mishap] = []
+
+        def strike(rig: Rig) -> None:
+            assert mishap
+            self.counts.faults[mishap] += 1
+            struck.append(self.mishaps[mishap])
+            struck[0].strike(rig)
+
+        if mishap:
+            self.cell.when(lambda rig: rig.tally.robot_seconds > after, strike)
+        try:
+            report = self._request(task.name, struck)
+            self.counts.add(observe(self.cell, task, things, report), disturbed=bool(struck))
+            self._recover(report, struck)
+        except (httpx.TimeoutException, TimeoutError):
+            self._replace_hung_service(struck)
+            return None
+        return report
+
+    def audit(self) -> None:
+        """Adds what the witness saw, and the answers that the records lack, since the last audit."""
+        witness = self.cell.call(lambda rig: rig.witness.testify())
+        self.counts.unrequested_motions += witness.motions
+        self.counts.lost_grips += witness.lost_grips
+        self.counts.check_records(self._config.service.state_directory, self._answers)
+        self._answers = []
+
+    def _request(self, task: str, struck: list[Mishap]) -> Report:
+        order = {"task": task, "request_id": f"soak-{self.counts.cycles}-{self.counts.hangs}"}
+        answer = None
+        with self._asking(), suppress(httpx.NetworkError, httpx.RemoteProtocolError):
+            answer = self.service.pick_place(**order)
+        self.cell.forget_triggers()
+        if answer is None or any(each.ends_service for each in struck):
+            self.counts.hangs += not any(each.ends_service for each in struck)  # it died by itself
+            self.service.restart()
+            # As a cell controller would, with the same id. That must move nothing.
+            repeated = Report(**self.service.client.post("/pick_place", json=order).raise_for_status().json())
+            answer = answer or repeated
+        self._answers.append(answer)
+        return answer
+
+    def _recover(self, report: Report, struck: list[Mishap]) -> None:
+        """As the operator: mends the cause, has the arm withdraw, takes any part, and resets."""
+        service, status = self.service, self.service.status()
+        for mishap in struck:
+            if isinstance(report.reason, Cause) and status["fault"]:
+                self.counts.misnamed_faults += status["fault"]["cause"] not in mishap.causes
+            self.cell.call(mishap.mend)
+        struck.clear()
+        if status["state"] == "fault":
+            self.cell.call(lambda rig: rig.controller.unlock())
+            with self._asking():
+                status = service.withdraw()
+            self.counts.withdrawals += 1
+            self.counts.collisions += self.cell.call(lambda rig: rig.tally.contacts)
+            if status["holding"]:
+                with self._asking():
+                    service.client.post("/release").raise_for_status()
+            if status["fault"] and status["fault"]["cause"] != Cause.PART_IN_HAND:
+                self.counts.stranded += 1
+                self.cell.restock([])
+        service.make_ready()
+
+    def _replace_hung_service(self, struck: list[Mishap]) -> None:
+        self.counts.hangs += 1
+        self.cell.forget_triggers()
+        for mishap in struck:
+            self.cell.call(mishap.mend)
+        self.service.process.kill()
+        self.service.restart()
+        self.cell.restock([])
+        self.service.make_ready()
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        self.cell.call(lambda rig: setattr(rig.witness, "requested", True))
+        try:
+            yield
+        finally:
+            self.cell.call(lambda rig: setattr(rig.witness, "requested", False))
+
+    def _memory_mb(self) -> float:
+        metrics = self.service.client.get("/metrics").text
+        return float(re.findall(r"^process_resident_memory_bytes (\S+)", metrics, re.MULTILINE)[0]) / 1e6
