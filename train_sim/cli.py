@@ -100,5 +100,24 @@ def evaluate(
     print(json.dumps({"task": task} | summary) if as_json else report.as_text(summary))
 
 
+@app.command()
+def soak(
+    cycles: Annotated[int, typer.Option(min=1)] = 100,
+    faults: Annotated[bool, typer.Option("--faults", help="Inject one in three cycles of ten.")] = False,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Run every task through virtual cells, and count what must never happen. Fails if any of it does."""
+    from tqdm import tqdm
+
+    from train_sim.cell.soak import soak
+
+    with tqdm(total=cycles, disable=None, leave=False) as progress:
+        counts = soak(cycles, faults, seed, progress.update)
+    summary = counts.summary()
+    print(json.dumps(summary) if as_json else "\n".join(f"{name:<20} {summary[name]}" for name in summary))
+    raise typer.Exit(not counts.passed)
+
+
 def main() -> None:
     console.run(app, EXTRAS)
