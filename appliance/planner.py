@@ -7,6 +7,7 @@ import numpy as np
 
 from appliance.config import CellConfig
 from appliance.deliberation import Deliberation
+from appliance.errand import Errand
 from appliance.geometry import Array, Points, Transform, from_pose
 from appliance.hse3s import TRIALS
 from appliance.hse3s.actions import Aim
@@ -90,13 +91,13 @@ class Planner:
                 arm = router, np.array(self.robot.home if joints is None else joints)
         policy = _within_reach(self._answer, arm[0], scene) if arm else self._answer
         rng = np.random.default_rng(seed)
+        errand = Errand(scene, self.manifest.goal, pick_region, place_region)
         search = Search(policy, self.schedule, self.manifest.goal, scene, self.trials, rng)
         found = Deliberation(
             search,
+            errand,
             hand,
             arm,
-            pick_region,
-            place_region,
             self._drop(scene),
             may_turn_over,
             failed_picks,

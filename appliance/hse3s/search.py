@@ -35,6 +35,7 @@ class Search:
     scene: Scene
     trials: int
     rng: np.random.Generator
+    breadth: float = 1.0  # scales every level's share but the first's: n trials always start
     dropped: Counter[str] = field(default_factory=Counter)
 
     def grasps(self, starts: Points) -> Trials:
@@ -110,4 +111,4 @@ class Search:
         return rigid(position=origins) @ turn_about_z(self.rng.uniform(0, 2 * np.pi, len(origins)))
 
     def _share(self, level: Level) -> int:
-        return ceil(level.share * self.trials)
+        return ceil(level.share * self.trials * (1.0 if level is self.schedule.grasp[0] else self.breadth))

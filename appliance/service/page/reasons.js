@@ -13,6 +13,7 @@ const CHECKS = {
   "already placed": "Already placed",
   "no support": "Nothing to place on",
   "room at the spot": "Spot too small",
+  "hand under the base": "Cannot stand it up",
   "hand lifting": "No room to lift",
   "hand at the place": "No room to let go",
   route: "No free route",
