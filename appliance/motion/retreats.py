@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from pydantic import BaseModel
 
-from appliance.geometry import Array, Transform, angle_between
+from appliance.geometry import Array, Transform, angle_between, rigid
 from appliance.motion.kinematics import Joints
 from appliance.motion.route import Move, Route, backwards
 from appliance.motion.router import Router
@@ -22,36 +22,36 @@ class Waypoint(BaseModel):
 
 
 class Retreats(BaseModel):
-    """Each way ends above the clear height. A stored format, so that it outlasts the process."""
+    """Each way is a first position and the moves from it. A stored format, so that it outlasts the process."""
 
     opening: float  # of the hand, for which they were checked
     empty: list[list[Waypoint]]
-    loaded: list[list[Waypoint]]  # an empty hand may take these too
+    loaded: list[list[Waypoint]]
 
     @classmethod
     def of(cls, router: Router, start: Joints, route: Route, opening: float) -> "Retreats":
-        """None leads down to an object again: a load goes home from the top of its lift."""
+        """None leads down to an object. A load that has no room at home stays above its pick."""
         pick, top, place = route.approach[-1], route.lift[-1], route.lower[-1]
+        to_top = [[pick, *route.lift], [place, *backwards(top, route.transfer + route.lower)]]
+        loaded_home = router.move_to(top.joints, router.home, opening, route.load) or []
+        empty_home = loaded_home or router.move_to(top.joints, router.home, opening) or []
         empty = [
             [pick, *backwards(router.move(False, start), route.to_pick + route.approach)],
             [place, *route.withdraw, *route.back],
+            *(way + empty_home for way in to_top),
         ]
-        loaded = []
-        if home := router.move_to(top.joints, router.home, opening, route.load):
-            loaded = [
-                [pick, *route.lift, *home],
-                [place, *backwards(top, route.transfer + route.lower), *home],
-            ]
-        return cls(opening=opening, empty=_stored(empty), loaded=_stored(loaded))
+        return cls(
+            opening=opening, empty=_stored(empty), loaded=_stored([way + loaded_home for way in to_top])
+        )
 
     def onwards(
         self, router: Router, joints: Joints, base_from_tcp: Transform, holding: bool
     ) -> list[Move] | None:
         """What is left of the way that the arm stands on, if it stands on any."""
-        for way in self.loaded if holding else self.empty + self.loaded:
+        for way in self.loaded if holding else self.empty:
             moves = [router.move(each.straight, np.array(each.joints)) for each in way]
             for index, (before, move) in enumerate(pairwise(moves), 1):
-                if _is_on(before, move, joints, base_from_tcp):
+                if _is_on(router, before, move, joints, base_from_tcp):
                     return moves[index:]
         return None
 
@@ -60,20 +60,22 @@ def _stored(ways: list[list[Move]]) -> list[list[Waypoint]]:
     return [[Waypoint(straight=move.straight, joints=move.joints.tolist()) for move in way] for way in ways]
 
 
-def _is_on(before: Move, move: Move, joints: Joints, base_from_tcp: Transform) -> bool:
-    off_in_joints = _distance(joints, before.joints, move.joints)
-    if not move.straight:
-        return off_in_joints < _ASKEW
-    line = before.base_from_tcp[:3, 3], move.base_from_tcp[:3, 3]
+def _is_on(router: Router, before: Move, move: Move, joints: Joints, base_from_tcp: Transform) -> bool:
+    """Judged at the hand: where the arm is stretched, a millimetre there is a degree at the elbow."""
+    position, nearest_joints = base_from_tcp[:3, 3], _nearest(joints, before.joints, move.joints)
+    if move.straight:
+        line = before.base_from_tcp[:3, 3], move.base_from_tcp[:3, 3]
+        nearest = rigid(move.base_from_tcp[:3, :3], _nearest(position, *line))
+    else:
+        nearest = router.move(False, nearest_joints).base_from_tcp
     return bool(
-        off_in_joints < _SAME_BRANCH
-        and _distance(base_from_tcp[:3, 3], *line) < _ASIDE
-        and angle_between(base_from_tcp, move.base_from_tcp) < _ASKEW
+        np.linalg.norm(joints - nearest_joints) < _SAME_BRANCH
+        and np.linalg.norm(position - nearest[:3, 3]) < _ASIDE
+        and angle_between(base_from_tcp, nearest) < _ASKEW
     )
 
 
-def _distance(point: Array, start: Array, end: Array) -> float:
-    """From the segment between the two."""
+def _nearest(point: Array, start: Array, end: Array) -> Array:
+    """On the segment between the two."""
     along = end - start
-    share = np.clip((point - start) @ along / max(along @ along, 1e-12), 0, 1)
-    return float(np.linalg.norm(start + share * along - point))
+    return start + along * np.clip((point - start) @ along / max(along @ along, 1e-12), 0, 1)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy import ndimage
 
 from appliance.geometry import Array, Points, Transform, rigid
 from appliance.kernels import kernel, transformed
@@ -10,12 +11,14 @@ from appliance.motion.body import Body, posed
 from appliance.motion.kinematics import Joints
 from appliance.motion.settings import RobotSettings
 from appliance.motion.solids import CENTRE, HALF_SIZE, Z, box
-from appliance.perception.scene import Scene
+from appliance.perception.scene import CELL, Scene
 from appliance.settings import Box
 
 COLUMN = 0.008  # the side of a cell of the height map
 BLOCK = 6  # columns to the side of a block, which a check can skip whole
 _NOTHING = -1e3
+_SHADOW = 0.03  # so near to an object, it is that object which hides the table
+_NARROWEST = np.ones((3, 3), bool)  # in cells: the least patch that an unseen object could stand in
 
 
 class Skyline(NamedTuple):
@@ -30,8 +33,8 @@ class Skyline(NamedTuple):
 class World(NamedTuple):
     up: tuple[float, float, float]  # the table's normal
     level: float  # and its offset along that. The table is taken to have no edge
-    seen: Skyline
-    seen_or_hidden: Skyline  # where the table was not seen, something may stand as tall as the rest
+    seen: Skyline  # and, up to the clear height, patches without depth that no seen object accounts for
+    seen_or_hidden: Skyline  # in the objects' shadows too, something may stand as tall as the rest
     solids: Array
     first_touchable: int  # from it on the solids are, like the table and the cloud, what the hand works on
     top: float  # the z of the tallest thing in the workspace
@@ -51,7 +54,10 @@ def world_of(robot: RobotSettings, scene: Scene | None, workspace: Box) -> World
     else:
         base_from_table, seen = scene.world_from_table, scene.coarse.points
         tallest = float(scene.inside[:, 2].max(initial=0.0))
-        hidden = _hidden(scene, tallest)
+        ceiling = max(robot.clear_height - floor, tallest)
+        shaded, unexplained = _hidden(scene)
+        hidden = np.concatenate([_over(scene, shaded, tallest), _over(scene, unexplained, ceiling)])
+        seen = np.concatenate([seen, _over(scene, unexplained, ceiling)])
         top = float(base_from_table[2] @ (*scene.workspace.centre[:2], tallest, 1.0))
     x, y, z = base_from_table[:3, 2].tolist()
     level = float(base_from_table[:3, 2] @ base_from_table[:3, 3])
@@ -67,9 +73,18 @@ def with_load_left(world: World, loaded: Body, joints: Joints) -> World:
     return world._replace(solids=np.concatenate([world.solids, left]), top=max(world.top, top))
 
 
-def _hidden(scene: Scene, height: float) -> Points:
-    """Over each cell of the workspace that shows neither table nor object."""
-    points = scene.cell_centres[(scene.room < 0) & ~scene.covered & scene.cells_in(None)].astype(np.float32)
+def _hidden(scene: Scene) -> tuple[Array, Array]:
+    """The workspace's cells that show neither table nor object: all, and those that are no mere shadow.
+
+    Glass, or something black, leaves a patch of the second kind.
+    """
+    hidden = (scene.room < 0) & ~scene.covered & scene.cells_in(None)
+    shaded = ndimage.binary_dilation(scene.covered, iterations=round(_SHADOW / CELL))
+    return hidden, ndimage.binary_opening(hidden & ~shaded, _NARROWEST)
+
+
+def _over(scene: Scene, cells: Array, height: float) -> Points:
+    points = scene.cell_centres[cells].astype(np.float32)
     points[:, 2] = height
     return points
 

@@ -186,6 +186,14 @@ def test_a_sweep_avoids_table_that_was_not_seen():
     assert Referee(UR5, OPENING, [glass]).nearest(replay(UR5, start, moves))[0] > LEAST_GAP
 
 
+def test_a_patch_without_depth_is_full_up_to_the_clear_height():
+    glass = Post(0.53, 0, 0.04, UR5.clear_height)
+    start, goal = joints_for(hand_at(0.5, -0.2, 0.2)), joints_for(hand_at(0.5, 0.2, 0.2))
+    assert len(router_for().move_to(start, goal, OPENING)) == 1
+    moves = router_for(hole=glass).move_to(start, goal, OPENING)
+    assert Referee(UR5, OPENING, [glass]).nearest(replay(UR5, start, moves))[0] > LEAST_GAP
+
+
 def test_a_move_minds_the_load():
     goal = joints_for(hand_at(0.5, 0, 0.1))
     _, long_load = standing_at(hand_at(0.5, 0, 0.15), 0.02, 0.16)

@@ -1,0 +1,29 @@
+from contextlib import closing
+
+import numpy as np
+
+from appliance.cycle.mover import Mover
+from appliance.devices.robot import Robot
+from appliance.devices.settings import Speeds
+from appliance.geometry import from_pose, rigid
+from appliance.motion.kinematics import inverse_near
+from appliance.motion.route import Move
+from train_sim.cell.virtual_cell import VirtualCell
+
+
+def test_a_straight_move_slows_down_where_a_joint_would_be_too_fast():
+    """Past the base, a metre a second would take over 4 rad/s of it."""
+    speeds = Speeds(joint=2.0, straight=1.0, straight_acceleration=5.0)
+    with VirtualCell() as cell:
+        config, turning = cell.config().model_copy(update={"speeds": speeds}), []
+        start = inverse_near(config.robot.dh, from_pose((0.24, -0.15, 0.55, np.pi, 0, 0)), config.robot.home)
+        cell.call(lambda rig: setattr(rig.controller, "joints", start))
+        cell.when(lambda rig: turning.append(np.abs(rig.controller.speeds).max()), print)
+        robot = Robot.of(config)
+        with closing(robot.arm):
+            robot.arm.check()
+            mover = Mover(config, robot, None)
+            mover.engage()
+            goal = rigid(position=(0, 0.3, 0)) @ robot.arm.state().base_from_tcp
+            mover.follow([Move(True, start, goal)], lambda: None)
+    assert 0.8 * speeds.joint < max(turning) < 1.03 * speeds.joint
