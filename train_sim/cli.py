@@ -103,7 +103,7 @@ def evaluate(
 @app.command()
 def soak(
     cycles: Annotated[int, typer.Option(min=1)] = 100,
-    faults: Annotated[bool, typer.Option("--faults", help="Inject one in three cycles of ten.")] = False,
+    faults: Annotated[bool, typer.Option("--faults", help="Aim one at every third cycle.")] = False,
     seed: SeedOption = 0,
     as_json: JsonOption = False,
 ) -> None:

@@ -45,6 +45,7 @@ def test_the_manual_has_every_key_and_every_cause():
     config = CellConfig()
     tables = [table for name, table in config if isinstance(table, Settings) and name != "workspace"]
     keys = {key for table in tables for key, _ in table}
-    configuration, api = ((ROOT / "docs" / name).read_text() for name in ("configuration.md", "api.md"))
+    configuration, faults = ((ROOT / "docs" / name).read_text() for name in ("configuration.md", "faults.md"))
     assert not {key for key in keys if f"`{key}`" not in configuration}
-    assert not {cause for cause in Cause if f"`{cause.value}` | {cause.remedy}" not in api}
+    for cause in Cause:
+        assert any(f"`{cause.value}`" in row and cause.remedy in row for row in faults.splitlines()), cause

@@ -55,6 +55,14 @@ def test_the_same_seed_gives_the_same_plan(planner, see, fallen_mug):
     assert first.place_report() == again.place_report() != other.place_report()
 
 
+def test_a_pick_that_failed_is_not_tried_again(planner, see, fallen_mug):
+    points = see(fallen_mug)
+    first = planner.decide(points).plan
+    again = planner.decide(points, failed_picks=[first.world_from_pick])
+    assert again.dropped["failed before"] > 0
+    assert again.plan is None or again.plan.pick_report() != first.pick_report()
+
+
 def test_regions_say_where_to_pick_and_where_to_place(planner, see, fallen_mug, standing_mug):
     things = [standing_mug, Thing(fallen_mug.shape, rigid(position=(0.17, 0, 0)) @ fallen_mug.pose)]
     result = carried_out(

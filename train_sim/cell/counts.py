@@ -5,7 +5,8 @@ from collections.abc import Iterable
 from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
-from statistics import median
+
+import numpy as np
 
 from appliance.cycle.orders import Report
 from appliance.cycle.records import FILE, Records
@@ -30,7 +31,8 @@ class Counts:
     memory_growth_mb: float | None = None  # the most, over the second half of any cell's cycles
     faults: Counter[str] = field(default_factory=Counter)  # that struck
     undisturbed: Counter[str] = field(default_factory=Counter)  # how the cycles without a fault ended
-    robot_seconds: list[float] = field(default_factory=list)  # of those of them that placed
+    robot_seconds: list[float] = field(default_factory=list)  # of those that placed with one pick
+    placed_at_a_later_pick: int = 0
 
     def add(self, outcome: Outcome, disturbed: bool) -> None:
         placed = outcome.status == "placed"
@@ -40,13 +42,19 @@ class Counts:
         self.collisions += outcome.contacts
         if not disturbed:
             self.undisturbed[outcome.reason or outcome.status] += 1
-            self.robot_seconds += [outcome.robot_seconds] * placed
+            self.robot_seconds += [outcome.robot_seconds] * (placed and not outcome.extra_picks)
+            self.placed_at_a_later_pick += placed and outcome.extra_picks > 0
 
     def check_records(self, state_directory: Path, answers: Iterable[Report]) -> None:
         with closing(Records(state_directory / FILE)) as records:
             for answer in answers:
                 record = records.find(answer.request_id)
                 self.lost_records += record is None or record.report != answer or answer.status == "running"
+
+    @property
+    def mishandled(self) -> int:
+        """It rises with any cycle that is worth looking into."""
+        return self.collisions + self.false_placed + self.misnamed_faults + self.stranded
 
     @property
     def passed(self) -> bool:
@@ -57,7 +65,8 @@ class Counts:
 
     def summary(self) -> dict[str, object]:
         times = self.robot_seconds
-        seconds = {"median": round(median(times), 2), "most": max(times)} if times else None
+        spread = np.percentile(times, (50, 90, 100)).round(2).tolist() if times else [None] * 3
+        seconds = dict(zip(("median", "p90", "most"), spread, strict=True))
         counters = {
             name: dict(each.most_common()) for name, each in vars(self).items() if isinstance(each, Counter)
         }

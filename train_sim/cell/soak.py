@@ -1,9 +1,10 @@
 """`gazepick-sim soak`: plays the cell controller and the operator of a real service, order after order."""
 
+import logging
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from itertools import cycle
+from itertools import count, cycle
 from math import ceil
 
 import httpx
@@ -23,7 +24,7 @@ from train_sim.cell.virtual_cell import VirtualCell
 from train_sim.scenes import dump
 from train_sim.tasks import load_task
 
-DROP_POSE = (0.3, 0.47, 0.3, np.pi, 0.0, 0.0)
+DROP_POSE = (0.3, 0.47, 0.35, np.pi, 0.0, 0.0)
 WALL = Box(min=(0.92, -0.7, 0.0), max=(0.95, 0.7, 0.9))
 BIN = (  # under the drop pose
     Box(min=(0.15, 0.35, 0.0), max=(0.45, 0.36, 0.1)),
@@ -39,9 +40,10 @@ CELLS = (
 )
 
 _LEAST_STINT = 10  # cycles: starting a service costs as much as several
-_FAULT_SHARE = 0.3
+_FAULT_EVERY = 3  # cycles
 _CYCLE_S = 9.0  # of motion, over which the faults are spread
 _HANG_S = 120.0
+_log = logging.getLogger(__name__)
 
 
 def soak(cycles: int, faults: bool, seed: int, on_cycle: Callable[[], object] = lambda: None) -> Counts:
@@ -54,15 +56,12 @@ def soak(cycles: int, faults: bool, seed: int, on_cycle: Callable[[], object] = 
 
 
 @contextmanager
-def soaking(
-    robot: RobotSettings, seed: list[int], counts: Counts, told: RobotSettings | None = None
-) -> Iterator["Shift"]:
-    """`told` is what the service believes about the robot and its obstacles, if that is not the truth."""
+def soaking(robot: RobotSettings, seed: list[int], counts: Counts) -> Iterator["Shift"]:
     rng = np.random.default_rng(seed)
     with VirtualCell(robot, int(rng.integers(2**31))) as cell:
         config = cell.config(free_port())
         kept = config.service.model_copy(update={"quota_mb": 50})  # so that the quota is soaked too
-        config = config.model_copy(update={"robot": told or robot, "drop_pose": DROP_POSE, "service": kept})
+        config = config.model_copy(update={"drop_pose": DROP_POSE, "service": kept})
         with Service(config, cell.environment(), _HANG_S) as service:
             yield Shift(cell, service, config, rng, counts)
 
@@ -84,18 +83,20 @@ class Shift:
             del self.mishaps["local_mode"]  # a CB3 has none
         self._tasks = cycle([load_task(name) for name in service.status()["tasks"]])
         self._answers: list[Report] = []
+        self._numbers = count()
         cell.call(lambda rig: setattr(rig.witness, "requested", False))
         service.make_ready()
 
     def work(self, cycles: int, faults: bool, on_cycle: Callable[[], object]) -> None:
         """Only the first half ends the service, so that the second shows whether one process grows."""
-        names, half_way = [], None
+        names: list[str] = []
+        half_way = None
         for number in range(cycles):
             late = number >= cycles // 2
             if late and half_way is None:
                 half_way = self._memory_mb()
             name = None
-            if faults and self._rng.random() < _FAULT_SHARE:
+            if faults and number % _FAULT_EVERY == 0:
                 names = names or self._rng.permutation(list(self.mishaps)).tolist()
                 name = None if self.mishaps[drawn := names.pop()].ends_service and late else drawn
             self.order(name, self._rng.uniform(0, _CYCLE_S))
@@ -124,8 +125,13 @@ class Shift:
             self.cell.when(lambda rig: rig.tally.robot_seconds > after, strike)
         try:
             report = self._request(task.name, struck)
-            self.counts.add(observe(self.cell, task, things, report), disturbed=bool(struck))
+            outcome, before = observe(self.cell, task, things, report), self.counts.mishandled
+            cause = mishap if struck else None
+            self.counts.add(outcome, disturbed=bool(struck))
             self._recover(report, struck)
+            if self.counts.mishandled > before or (not cause and outcome.status == "failed"):
+                where = f"{self._config.robot.model}, {task.name}, phases {'+'.join(report.timings_ms)}"
+                _log.warning("%s, with the fault %s: %s", where, cause, outcome)
         except (httpx.TimeoutException, TimeoutError):
             self._replace_hung_service(struck)
             return None
@@ -140,7 +146,7 @@ class Shift:
         self._answers = []
 
     def _request(self, task: str, struck: list[Mishap]) -> Report:
-        order = {"task": task, "request_id": f"soak-{self.counts.cycles}-{self.counts.hangs}"}
+        order = {"task": task, "request_id": f"soak-{next(self._numbers)}"}
         answer = None
         with self._asking(), suppress(httpx.NetworkError, httpx.RemoteProtocolError):
             answer = self.service.pick_place(**order)

@@ -37,6 +37,7 @@ class Outcome:
     any_standing: bool  # beforehand
     tilt_before: float | None = None  # of the thing that was last grasped, when the cycle began
     tilt_after: float | None = None
+    extra_picks: int = 0  # that missed, or only turned something over
 
     @property
     def success(self) -> bool:
@@ -94,6 +95,7 @@ def observe(cell: VirtualCell, task: Task, before: list[Thing], report: Report) 
             contacts=tally.contacts,
             robot_seconds=round(tally.robot_seconds, 2),
             value=report.place.value if report.place else None,
+            extra_picks=len(report.misses) + report.turned_over,
             any_standing=task.any_standing(before),
         )
         if not tally.grasped:

@@ -89,6 +89,8 @@ class UrPorts:
                 if chr(kind) != "U":
                     client.send(chr(kind), self._set_up(client, chr(kind), payload))
                     continue
+                if payload[0] > len(client.recipes):  # ur_rtde, going on while it reconnects
+                    continue
                 names = client.recipes[payload[0] - 1]
                 values = struct.unpack_from(_format(names), payload, 1)
                 if self._controller.write_inputs(dict(zip(names, values, strict=False))):

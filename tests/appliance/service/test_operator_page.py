@@ -13,7 +13,7 @@ from appliance.cycle.cell import Cell
 from appliance.plan import Reason
 from appliance.service import stream
 from appliance.service.serve import listen
-from tests.cell_support import BoxPlanner, plugged_in
+from tests.cell_support import BoxPlanner, eventually, plugged_in
 from tests.service_support import TOKENS, crawl_once_lifted, listening, moves, order, outcome, status
 from train_sim.cell.controls import serving
 from train_sim.cell.virtual_cell import VirtualCell
@@ -90,7 +90,7 @@ def test_a_help_request_is_explained_attended_and_ended(line, page):
     assert moves(line.cell) == made
 
 
-def test_the_stop_button_stops_the_arm(line, page):
+def test_the_arm_is_stopped_withdrawn_and_relieved_of_its_part(line, page):
     visit(page, line.client)
     wait_until_lifted = crawl_once_lifted(line.cell)
     order(line.client, request_id="stopped", wait=False)
@@ -100,6 +100,12 @@ def test_the_stop_button_stops_the_arm(line, page):
     expect(page.locator("h1")).to_have_text("Stopped")
     line.cell.pace = None
     assert outcome(order(line.client, request_id="stopped")) == ("failed", "stop_requested")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.click("#withdraw")
+    expect(page.locator("h1")).to_have_text("Part in hand")
+    page.click("#release")
+    expect(page.locator("#release")).to_be_hidden()
+    eventually(lambda: status(line.client)["phase"] is None)
     page.click("#reset")
     expect(page.locator("h1")).to_have_text("Ready")
 

@@ -4,11 +4,16 @@ import numpy as np
 import pytest
 
 from appliance.geometry import from_pose, rigid
+from appliance.hand import ROBOTIQ_2F85
 from appliance.motion.kinematics import DH, forward, inverse_near
 from appliance.motion.settings import RobotSettings
+from appliance.motion.views import view_joints, without_robot
+from appliance.perception.depth import DepthImage, View
+from appliance.perception.table import WORKSPACE
 from appliance.settings import Box
 from train_sim.cell.controller import Command, Program, Safety
 from train_sim.cell.rig import Rig
+from train_sim.cell.soak import BIN, WALL
 from train_sim.cell.trajectory import joint_move, straight_move
 from train_sim.sensor import Sensor
 
@@ -68,6 +73,32 @@ def test_pushing_the_hand_into_the_table_is_a_protective_stop():
     run_out(rig)
     assert (rig.controller.safety, rig.tally.contacts) == (Safety.PROTECTIVE_STOP, 0)
     assert rig.base_from_tcp[2, 3] > 0
+
+
+def test_the_arm_folding_into_itself_is_counted():
+    rig = Rig(RobotSettings(), Sensor(), 0, lambda: None)
+    rig.controller.joints = np.array([0, -0.2, -2.2, 0, 1.57, 0])  # above the table throughout
+    rig.lay_out([])
+    start(rig, Command.MOVE_J, (0, -0.2, -3.1, 0, 1.57, 0))
+    run_out(rig)
+    assert rig.tally.contacts > 0
+    assert rig.controller.joints[2] < -2.3
+
+
+def test_the_camera_sees_a_wall_a_bin_and_the_arms_own_base():
+    robot = RobotSettings(obstacles=(WALL, *BIN))
+    rig, clouds = Rig(robot, Sensor(scale=0.5), 0, lambda: None), []
+    for joints in view_joints(robot, ROBOTIQ_2F85, WORKSPACE):
+        rig.controller.joints = joints
+        rig.lay_out([])
+        camera = forward(rig.controller.dh, joints) @ robot.flange_from_camera
+        seen = View(DepthImage(rig.depth(), rig.sensor.intrinsics), camera).points()
+        clouds.append((seen, without_robot(seen, robot, ROBOTIQ_2F85, joints)))
+    seen, kept = (cloud[cloud[:, 2] > 0.03] for cloud in map(np.concatenate, zip(*clouds, strict=True)))
+    assert np.sum(kept[:, 0] > WALL.min[0] - 0.02) > 100
+    assert np.sum((kept[:, 0] < 0.5) & (kept[:, 1] > 0.3)) > 100
+    on_robot = [np.sum(np.hypot(cloud[:, 0], cloud[:, 1]) < 0.2) for cloud in (seen, kept)]
+    assert on_robot[0] > 100 > 10 * on_robot[1]
 
 
 def test_the_arm_striking_a_wall_is_counted():
