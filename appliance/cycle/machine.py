@@ -63,7 +63,7 @@ class Machine:
     @property
     def trouble(self) -> Fault | None:
         """What stands in the way of a cycle, other than a cycle."""
-        return self.fault or next(iter(self.unwell.values()), None)
+        return self.fault if self.fault or self.phase else next(iter(self.unwell.values()), None)
 
     def observe(self, devices: Mapping[str, Fault | None], holding: bool = False) -> None:
         """A device that fails at rest is no fault: opening the guard to restock needs no reset.
@@ -73,7 +73,9 @@ class Machine:
         self.unwell = {name: fault for name, fault in devices.items() if fault}
         self.holding = holding
         if self.phase:
-            self.fault = self.trouble
+            # A device starts anew after a fault in another. It is that one which must be named.
+            failed = (fault for fault in self.unwell.values() if fault.cause is not Cause.STARTING)
+            self.fault = self.fault or next(failed, None)
         elif holding:
             self.stop(Fault(Cause.PART_IN_HAND))
 

@@ -69,6 +69,8 @@ def host(make_driver: Callable[..., Driver], lost: Cause) -> NoReturn:
                 try:
                     if method == "open":
                         driver = make_driver(*arguments)
+                    elif driver is None:
+                        raise Fault(lost, "the driver could not be opened")
                     else:
                         answer = getattr(driver, method)(*arguments)
                 except Fault as fault:

@@ -61,7 +61,8 @@ class UrDriver:
         self._operation_before: int | None = None
         major, minor = map(int, re.findall(r"\d+", self._dashboard.polyscopeVersion())[:2])
         self._remote, self._can_feel = True, (major, minor) >= (5, 4)
-        if major == 5 and minor > 5:  # the others have no local mode, or do not tell
+        self._tells_mode = major == 5 and minor > 5  # the others have no local mode, or do not tell
+        if self._tells_mode:
             self._remote = self._dashboard.isInRemoteControl()
             threading.Thread(target=self._follow_mode, args=(self._connect_dashboard(),), daemon=True).start()
 
@@ -164,9 +165,14 @@ class UrDriver:
             return Fault(_SAFETY_STOPS.get(safety, Cause.SAFETY_FAULT))
         if self._receive.getRobotMode() != _RUNNING:
             return Fault(Cause.ARM_POWERED_OFF)
+        stopped = self._control and not playing
+        if stopped and self._tells_mode:  # the thread that follows the mode may not have heard yet
+            with suppress(RuntimeError):
+                if not self._dashboard.isInRemoteControl():
+                    return Fault(Cause.LOCAL_MODE)
         if not self._remote:
             return Fault(Cause.LOCAL_MODE)
-        return Fault(Cause.PROGRAM_STOPPED) if self._control and not playing else None
+        return Fault(Cause.PROGRAM_STOPPED) if stopped else None
 
     def _finished(self) -> bool:
         """The move's thread may start after the command is acknowledged, so its number must change too."""

@@ -22,7 +22,7 @@ class Waypoint(BaseModel):
 
 
 class Retreats(BaseModel):
-    """Each way is a first position and the moves from it. A stored format, so that it outlasts the process."""
+    """Each way is a first position and the moves from it. They are stored, to outlast the process."""
 
     opening: float  # of the hand, for which they were checked
     empty: list[list[Waypoint]]
@@ -30,7 +30,7 @@ class Retreats(BaseModel):
 
     @classmethod
     def of(cls, router: Router, start: Joints, route: Route, opening: float) -> "Retreats":
-        """None leads down to an object. A load that has no room at home stays above its pick."""
+        """None leads down to an object. A load with no room at home stays above its pick."""
         pick, top, place = route.approach[-1], route.lift[-1], route.lower[-1]
         to_top = [[pick, *route.lift], [place, *backwards(top, route.transfer + route.lower)]]
         loaded_home = router.move_to(top.joints, router.home, opening, route.load) or []

@@ -61,10 +61,7 @@ def of_the_devices(cell: VirtualCell) -> dict[str, Mishap]:
         "protective_stop": safety(Safety.PROTECTIVE_STOP, Cause.PROTECTIVE_STOP),
         "safeguard_stop": safety(Safety.SAFEGUARD_STOP, Cause.SAFEGUARD_STOP),
         "emergency_stop": safety(Safety.EMERGENCY_STOP, Cause.EMERGENCY_STOP),
-        # The program stops at once, and the dashboard may not yet have said why.
-        "local_mode": switch(
-            lambda rig, on: rig.controller.set_remote(not on), Cause.LOCAL_MODE, Cause.PROGRAM_STOPPED
-        ),
+        "local_mode": switch(lambda rig, on: rig.controller.set_remote(not on), Cause.LOCAL_MODE),
         "power_off": switch(lambda rig, on: rig.controller.set_power(not on), Cause.ARM_POWERED_OFF),
         "sockets_dropped": Mishap((Cause.ARM_UNREACHABLE,), lambda _: cell.ports.hang_up()),
         "silent_controller": switch(lambda _, on: cell.ports.silence(on), Cause.ARM_UNREACHABLE),

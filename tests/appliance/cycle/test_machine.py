@@ -30,6 +30,15 @@ def test_a_device_that_fails_in_a_cycle_leaves_a_fault_until_the_reset():
     assert machine.state is State.READY
 
 
+def test_a_driver_that_is_being_replaced_is_not_taken_for_the_cause():
+    machine = Machine()
+    machine.start("a")
+    machine.observe({"arm": Fault(Cause.STARTING)})
+    assert machine.trouble is None
+    machine.observe({"arm": Fault(Cause.STARTING), "gripper": (jammed := Fault(Cause.GRIPPER_FAULT))})
+    assert machine.fault is jammed
+
+
 def test_one_cycle_runs_at_a_time():
     machine = Machine()
     machine.start("a")

@@ -26,6 +26,7 @@ from appliance.cycle.orders import Order
 from appliance.cycle.records import FILE, Records
 from appliance.cycle.sight import Sight
 from appliance.errors import InputError
+from appliance.geometry import rigid
 from appliance.hse3s.bundle import MANIFEST, shipped_bundle
 from appliance.plan import Reason
 from appliance.planner import planner_for
@@ -35,6 +36,7 @@ from examples.clear_table import clear_table
 from tests.cell_support import eventually, plugged_in
 from tests.service_support import OPERATOR, TOKENS, order, outcome, reset, served, status
 from train_sim.cell.virtual_cell import VirtualCell
+from train_sim.shapes.shape import Thing
 
 WEBHOOK = "http://127.0.0.1:9/webhook-secret"
 
@@ -168,6 +170,18 @@ def test_the_stream_tells_of_a_cycle_whose_client_hung_up(line):
                 kinds.append(text.removeprefix("event: "))
         assert json.loads(next(lines).removeprefix("data: "))["status"] == "placed"
     assert kinds == ["cycle_started", "cycle_planned", "cycle_ended"]
+
+
+def test_a_cycle_with_a_retry_is_planned_again_exactly(line):
+    """The mug is moved away while the arm comes for it."""
+    moved = Thing(line.fallen_mug.shape, rigid(position=(0.2, 0, 0)) @ line.fallen_mug.pose)
+    line.cell.restock([line.fallen_mug])
+    line.cell.when(lambda rig: rig.base_from_tcp[2, 3] < 0.2, lambda rig: rig.lay_out([moved]))
+    report = order(line.client, task="mugs", request_id="again").json()
+    assert report["misses"][:1] == ["grasp_missed"], report
+    replays = gazepick("replay", "again", "--config", line.file, "--json").splitlines()
+    assert len(replays) > 1
+    assert all(json.loads(replay)["identical"] for replay in replays)
 
 
 def test_stop_and_status_do_not_wait_for_the_disk(line):
