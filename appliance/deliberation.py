@@ -45,15 +45,17 @@ class Deliberation:
         with self.watch("scene"):
             if reason := self.errand.nothing_to_search():
                 return reason
-        plans, reasons, grasped = [], [], []
+        plans: list[Plan] = []
+        grasped: list[Trials] = []
+        reason = Reason.NO_GOOD_GRASP  # of the search that came furthest
         for breadth in (_NARROW, 1.0):
             self.search.breadth = breadth
-            found = self._grasps()
-            if isinstance(found, Trials):
-                grasped.append(found)
-                found = self._place(found)
-            if isinstance(found, Reason):
-                reasons.append(found)
+            if isinstance(trials := self._grasps(), Reason):
+                reason = reason if grasped else trials
+                continue
+            grasped.append(trials)
+            if isinstance(found := self._place(trials), Reason):
+                reason = found
             elif self._rank(found) >= (self.goal.fallen_first, _CONFIDENT):
                 return found
             else:
@@ -63,8 +65,8 @@ class Deliberation:
         if self.errand.all_on_flat_supports():
             return Reason.ALREADY_PLACED
         if self.may_turn_over and self.goal.support != "none":
-            return next(filter(None, map(self._turn_over, reversed(grasped))), reasons[-1])
-        return reasons[-1]
+            return next(filter(None, map(self._turn_over, grasped)), reason)
+        return reason
 
     def _rank(self, plan: Plan) -> tuple[bool, float]:
         table_from_object = (
