@@ -15,7 +15,7 @@ from train_sim.shapes.shape import Thing
 
 _ENOUGH, _MOST_ROUNDS, _BARREN_ROUNDS = 220, 6, 4
 _PAIRS_A_ROUND, _APPROACHES_A_PAIR = 300, 5
-_LIGHT = 0.2  # kg. A camera cannot weigh, so the best grasp of a light thing is that of a heavy one too.
+_LIGHT = 0.12  # kg. A camera cannot weigh, so the best grasp of a light thing is that of a heavy one too.
 _FERTILE = 0.02  # surface this near a good contact is worth more tries
 _MARGIN = 0.002  # that the policy's error may use up
 _WRIST_BEHIND = 0.09  # a UR's wrist, from the flange
@@ -90,7 +90,7 @@ def _sound(hand: Hand, thing: Thing, grasps: Grasps) -> Grasps:
     good = (held.soundness > 0.5) & (held.slant < np.radians(8)) & (held.width < hand.stroke - 2 * _MARGIN)
     merits = (
         held.soundness
-        * np.exp(-2 * held.strain - (held.slant / np.radians(10)) ** 2)
+        * np.exp(-6 * held.strain - (held.slant / np.radians(10)) ** 2)
         * np.clip(held.depth / 0.013, 0, 1)
         * np.clip((hand.stroke - held.width) / 0.014, 0, 1)
     )

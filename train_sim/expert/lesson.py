@@ -18,7 +18,7 @@ _LEVEL = np.radians(4)  # a support that slopes more is not used
 _BURIED = 0.25  # the merit left to a thing that something lies on
 _FEW = 40
 _HALF_WAY = 0.6  # the merit left to a grasp that can only lay a thing on its side, for a second grasp
-_GOOD_MERIT = 0.4  # a grasp this good is as good as any
+_GOOD_MERIT = 0.3  # a grasp this good is as good as any
 
 
 class Stance(NamedTuple):

@@ -14,6 +14,7 @@ from train_sim.shapes.shape import Shape
 
 _BAND = 0.0015  # surface this near a pad touches it once the rubber gives
 _FACE = 0.006  # surface this near a pad shows how the pad should lie
+_WALL = 0.025
 _FRICTION = 0.6
 
 
@@ -49,7 +50,9 @@ def pinch(hand: Hand, shape: Shape, object_from_tcp: Transform, opening: Array) 
     width, offset, slant, y, z, spread, lean_y, lean_z = contacts.T
     centre_of_mass = tcp_from_object[:, :3, :3] @ shape.centre_of_mass + tcp_from_object[:, :3, 3]
     lever = np.hypot(centre_of_mass[:, 1] - y, centre_of_mass[:, 2] - z)
-    strain = shape.mass * 9.81 * lever / (2 * _FRICTION * GRIP_FORCE * (spread + 0.002))
+    # A wall is caught at three places, but a body may bulge, and then turns on one point a side.
+    patch = np.where(width < _WALL, spread, 0.3 * spread) + 0.002
+    strain = shape.mass * 9.81 * lever / (2 * _FRICTION * GRIP_FORCE * patch)
     depth = hand.pad.max[2] + hand.advance_at(width) - z
 
     closed = np.isfinite(width)
