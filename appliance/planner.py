@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from appliance.clearance import touches_approaching
 from appliance.config import CellConfig
 from appliance.deliberation import Deliberation
 from appliance.errand import Errand
@@ -17,6 +18,7 @@ from appliance.hse3s.search import Policy, Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.inference.choose import open_backend
 from appliance.inference.settings import InferenceSettings
+from appliance.load import Load
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
 from appliance.perception.rehearsal import rehearsal_cloud
@@ -64,7 +66,17 @@ class Planner:
 
     def warm_up(self) -> None:
         """Compiles the kernels, or loads them, so that the first decision is as quick as the rest."""
-        self.decide(rehearsal_cloud(self.workspace, in_base=self.robot is not None))
+        scene = self.decide(rehearsal_cloud(self.workspace, in_base=self.robot is not None)).scene
+        # The networks may think nothing of that cloud, so the checks that follow them are rehearsed apart.
+        hand, (x, y, _) = self.manifest.hand, self.workspace.centre
+        pick, place = from_pose(
+            [(x, y + side, self.workspace.min[2] + 0.1, np.pi, 0, 0) for side in (-0.15, 0.15)]
+        )
+        touches_approaching(hand.boxes(hand.stroke), pick[None], scene.fine.points)
+        if self.robot:
+            router, load = Router(self.robot, hand, scene, self.workspace), Load(np.eye(4), 0.02, 0.05)
+            router.can_grasp(pick[None])
+            router.route(self.robot.home, pick, hand.stroke, place[None], load)
 
     def decide(
         self,

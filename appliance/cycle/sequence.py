@@ -117,9 +117,8 @@ class Cycle:
             self.mover.engage()
             if self.robot.gripper.holds_part():
                 raise Fault(Cause.PART_IN_HAND)
-            self.mover.get_clear(
-                self.watch
-            )  # the operator has confirmed, by ending the fault that stopped it
+            # The operator has confirmed this, by ending the fault that stopped the arm.
+            self.mover.get_clear(self.watch)
             self.robot.gripper.activate(self.watch)
             for index, look in self._recorded_looks():
                 looks[index] = look
