@@ -83,9 +83,8 @@ def _reference(level: Level, network: LevelNetwork, scene: Scene, rng: np.random
 
 def _to_onnx(network: LevelNetwork, example: Reference) -> bytes:
     trials = {0: torch.export.Dim("trials")}
-    logging.getLogger("torch.onnx").setLevel(
-        logging.ERROR
-    )  # it lists the torchvision operators that it skips
+    # It lists the torchvision operators that it skips.
+    logging.getLogger("torch.onnx").setLevel(logging.ERROR)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # the exporter's own deprecations
         program = torch.onnx.export(

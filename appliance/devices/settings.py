@@ -43,9 +43,8 @@ class CameraSettings(Settings):
     width: PositiveInt = 848
     height: PositiveInt = 480
     fps: PositiveInt = 30
-    settle_frames: int = Field(
-        default=3, ge=1, le=30
-    )  # let pass after the arm stops, while the wrist rings down
+    # Let pass after the arm stops, while the wrist rings down.
+    settle_frames: int = Field(default=3, ge=1, le=30)
     timeout_s: Timeout = 2.0
 
 
@@ -66,9 +65,8 @@ class Speeds(Settings):
 
 class Pin(Settings):
     gpio: Annotated[str, Field(min_length=1)] | NonNegativeInt | None = None  # a line's name or offset
-    ur: int | None = Field(
-        default=None, ge=0, le=17
-    )  # 0 to 7 standard, 8 to 15 configurable, then the tool's
+    # 0 to 7 standard, 8 to 15 configurable, then the tool's.
+    ur: int | None = Field(default=None, ge=0, le=17)
     active_low: bool = False
 
     @model_validator(mode="after")

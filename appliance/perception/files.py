@@ -1,5 +1,6 @@
 """Clouds from files: .npy, .ply, .pcd, and 16-bit depth .png with a .json beside it."""
 
+import io
 import json
 import struct
 import warnings
@@ -77,7 +78,10 @@ def _read_ply(path: Path) -> Array:
 
 
 def _read_pcd(path: Path) -> Array:
-    cloud = pypcd4.PointCloud.from_path(path)
+    header, marker, rows = path.read_bytes().partition(b"\nDATA ascii")
+    # The format allows any white space between numbers, and pypcd4 only a single space.
+    rows = b"\n".join(b" ".join(row.split()) for row in rows.splitlines())
+    cloud = pypcd4.PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(header + marker + rows)))
     _check_count(path, cloud.points)
     if cloud.pc_data.size != cloud.points:
         raise ValueError(f"the header promises {cloud.points} points, and {cloud.pc_data.size} follow")

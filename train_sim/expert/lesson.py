@@ -72,9 +72,8 @@ def _surfaces(things: list[Thing]) -> tuple[Points, Array]:
 
 
 def _stance(thing: Thing, up: Array) -> Stance:
-    middle = (
-        thing.pose[:3, 3] + thing.pose[:3, 2] * thing.shape.centre[2]
-    )  # on the axis, whatever a handle does
+    # On the axis, whatever a handle does.
+    middle = thing.pose[:3, 3] + thing.pose[:3, 2] * thing.shape.centre[2]
     frame = rigid(position=middle) @ aim_z(up)
     x, y, z = transform_points(invert(frame) @ thing.pose, thing.shape.vertices).T
     return Stance(frame @ rigid(position=(0, 0, z.min())), float(np.hypot(x, y).max()), float(np.ptp(z)))

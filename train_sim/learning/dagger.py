@@ -31,9 +31,8 @@ class Marks:
     """How the policy did on a scene that it had not yet learned from."""
 
     score: float | None  # the expert's, of the policy's favourite. None where no trial could have scored.
-    answers: list[tuple[str, Array, Array]] = field(
-        default_factory=list
-    )  # the level, its answers, their labels
+    # The level, its answers, their labels.
+    answers: list[tuple[str, Array, Array]] = field(default_factory=list)
 
 
 @dataclass

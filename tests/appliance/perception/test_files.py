@@ -60,6 +60,13 @@ def test_windows_line_ends_change_nothing(tmp_path, name):
     assert read_cloud(path) == pytest.approx(POINTS)
 
 
+def test_a_pcd_may_be_spaced_in_any_way(tmp_path):
+    path = tmp_path / "ascii.pcd"
+    WRITERS["ascii.pcd"](path, POINTS)
+    path.write_bytes(path.read_bytes().replace(b" 0.", b" \t0.").replace(b"\n", b" \n"))
+    assert read_cloud(path) == pytest.approx(POINTS)
+
+
 @pytest.mark.parametrize("name", WRITERS)
 @given(share=st.floats(0, 0.97))
 def test_a_truncated_file_is_refused_in_one_line(tmp_path_factory, name, share):
