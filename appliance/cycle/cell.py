@@ -13,6 +13,7 @@ from appliance.cycle.monitors import Monitors, as_fault
 from appliance.cycle.mover import Mover
 from appliance.cycle.news import News
 from appliance.cycle.orders import Conflict, Order, Refusal, RefusalReason, Report, Unknown
+from appliance.cycle.progress import Progress
 from appliance.cycle.recording import fingerprint
 from appliance.cycle.scribe import Recorder, Scribe
 from appliance.cycle.sequence import Cycle
@@ -31,7 +32,8 @@ class Cell:
         self.config, self._planners = config, planners
         self.robot = Robot.of(config)
         self.news = News()
-        self.closing = threading.Event()
+        self.closing, self.warmed_up = threading.Event(), threading.Event()
+        self.progress = Progress()
         self._scribe = Scribe(config, self._halt)
         self.records = self._scribe.records
         self._mover = Mover(config, self.robot, self.records.retreats())
@@ -43,7 +45,7 @@ class Cell:
         self._planner_fault: Fault | None = Fault(Cause.STARTING)
         self._worker = ThreadPoolExecutor(1, "cycle")
         self._worker.submit(self._warm_up)
-        self._monitors = Monitors(self.robot, lambda: self._machine.lamp, self._on_gesture)
+        self._monitors = Monitors(self.robot, lambda: self._machine.lamp, self._on_gesture, self.progress)
 
     def submit(self, order: Order) -> Future[Report]:
         """Starts a cycle, or finds the one with this request_id. Raises a Refusal if it can do neither."""
@@ -64,7 +66,7 @@ class Cell:
                     machine.abandon(fault)
                 raise
             self._latest = order, Future()
-            self._worker.submit(self._run, number, *self._latest)
+            self._work(self._run, number, *self._latest)
             return self._latest[1]
 
     def report(self, request_id: str) -> Report | None:
@@ -178,7 +180,16 @@ class Cell:
             if self.closing.is_set():
                 raise Fault(Cause.INTERRUPTED)
             begin(machine)
-            return self._worker.submit(self._run_recovery, work)
+            return self._work(self._run_recovery, work)
+
+    def _work(self, job: Callable[..., None], *arguments: object) -> Future[None]:
+        """On the cycle's thread, which must keep calling `watch` until the job is done."""
+
+        def watched() -> None:
+            with self.progress.expected("cycle"):
+                job(*arguments)
+
+        return self._worker.submit(watched)
 
     def _run_recovery(self, work: Callable[[], None]) -> None:
         fault = self._fault_of(work)
@@ -236,6 +247,7 @@ class Cell:
         return Cycle(self.config, self.robot, self._mover, planner, order, report, recorder, self)
 
     def watch(self) -> None:
+        self.progress.advance("cycle")
         with self._observed() as machine:
             if machine.fault:
                 raise machine.fault
@@ -256,6 +268,7 @@ class Cell:
             self._planner_fault = None
         except Exception as error:
             self._planner_fault = as_fault(error)
+        self.warmed_up.set()
 
 
 def _check_known(kind: str, name: str | None, choices: Iterable[str]) -> None:

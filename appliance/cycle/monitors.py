@@ -2,10 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
+from appliance.cycle.progress import Progress
 from appliance.devices.button import Gesture
 from appliance.devices.device import Device
 from appliance.devices.panel import Lamp
@@ -19,8 +20,14 @@ _log = logging.getLogger(__name__)
 
 
 class Monitors:
-    def __init__(self, robot: Robot, lamp: Callable[[], Lamp], on_gesture: Callable[[Gesture], None]) -> None:
-        self._robot, self._lamp, self._on_gesture = robot, lamp, on_gesture
+    def __init__(
+        self,
+        robot: Robot,
+        lamp: Callable[[], Lamp],
+        on_gesture: Callable[[Gesture], None],
+        progress: Progress,
+    ) -> None:
+        self._robot, self._lamp, self._on_gesture, self._progress = robot, lamp, on_gesture, progress
         self._closing = threading.Event()
         self._threads = [
             threading.Thread(target=self._check, args=(name, device), name=name, daemon=True)
@@ -37,9 +44,16 @@ class Monitors:
         for thread in self._threads:
             thread.join()
 
+    def _turns(self, loop: str, period: float) -> Iterator[None]:
+        with self._progress.expected(loop):
+            while not self._closing.is_set():
+                yield
+                self._progress.advance(loop)
+                self._closing.wait(period)
+
     def _check(self, name: str, device: Device[Any]) -> None:
         logged = ""
-        while not self._closing.is_set():
+        for _ in self._turns(name, _CHECK_PERIOD_S):
             try:
                 news = str(device.check() or "ready")
             except Exception as error:
@@ -48,12 +62,11 @@ class Monitors:
                 news = str(device.fault)
             if news != logged:
                 _log.info("device", extra={"device": name, "condition": (logged := news)})
-            self._closing.wait(_CHECK_PERIOD_S)
         device.close()
 
     def _poll_panel(self) -> None:
         with ThreadPoolExecutor(1, "button") as answering:  # it waits for the disk, and the guard must not
-            while not self._closing.wait(_PANEL_PERIOD_S):
+            for _ in self._turns("panel", _PANEL_PERIOD_S):
                 if gesture := self._robot.panel.poll(self._lamp()):
                     answering.submit(self._on_gesture, gesture)
 

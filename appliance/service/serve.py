@@ -17,6 +17,7 @@ from appliance.hse3s.bundle import shipped_tasks
 from appliance.planner import Planner, planner_for
 from appliance.service.app import create_app
 from appliance.service.logs import log_event, logging_to
+from appliance.service.notify import Notifier
 from appliance.service.tokens import Tokens
 from appliance.service.webhook import Webhook
 
@@ -29,7 +30,7 @@ def serve(config: CellConfig) -> None:
     sys.setswitchinterval(0.001)  # a stop must not wait 5 ms for its turn at each step, behind the planner
     with listen(service.host, service.port) as listener, suppress(KeyboardInterrupt):
         tokens = Tokens.load(service.state_directory)
-        with logging_to(service.state_directory), closing(Cell(config, _planners(config))) as cell:
+        with logging_to(service.state_directory), closing(Cell(config, planners_of(config))) as cell:
             cell.news.listen(log_event)
             if service.webhook:
                 cell.news.listen(Webhook(str(service.webhook)))
@@ -50,7 +51,7 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def _planners(config: CellConfig) -> dict[str, Planner]:
+def planners_of(config: CellConfig) -> dict[str, Planner]:
     """One for each task that has a bundle. A task that ends at the drop pose needs that too."""
     planners = {}
     for task in sorted({*shipped_tasks(), *config.search.bundles}):
@@ -76,9 +77,14 @@ class _Server(uvicorn.Server):
                 app, log_config=None, log_level="warning", access_log=False, timeout_graceful_shutdown=3
             )
         )
-        self._cell = cell
+        self._cell, self._notifier = cell, Notifier(cell)
+
+    async def on_tick(self, counter: int) -> bool:
+        self._notifier.tick()
+        return await super().on_tick(counter)
 
     async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
         """The arm stops first. uvicorn would wait for the open request, and so for the end of its cycle."""
+        self._notifier.stopping()
         await asyncio.to_thread(self._cell.close)
         await super().shutdown(sockets)
