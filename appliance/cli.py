@@ -103,6 +103,26 @@ def serve(config: record_commands.ConfigOption) -> None:
     serve(read_toml(config, CellConfig))
 
 
+@app.command()
+def doctor(config: record_commands.ConfigOption, as_json: JsonOption = False) -> None:
+    """Check the cell, and give the remedy for each failure. Nothing moves."""
+    from appliance.doctor.examination import report
+
+    raise typer.Exit(0 if report(config, as_json) else 1)
+
+
+@app.command()
+def prepare(config: record_commands.ConfigOption) -> None:
+    """Build the engines and compile the kernels that `serve` needs. No device is touched."""
+    from appliance.config import CellConfig
+    from appliance.service.serve import planners_of
+    from appliance.settings import read_toml
+
+    for task, planner in planners_of(read_toml(config, CellConfig)).items():
+        planner.warm_up()
+        print(f"{task} is ready on {planner.backend}: {planner.backend_reason}", flush=True)
+
+
 def _pictures(plot: Path | None, files: list[Path]) -> list[Path | None]:
     """With several files the pictures are numbered: plan-1.png, plan-2.png."""
     if plot is None:
