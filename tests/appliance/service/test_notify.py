@@ -90,7 +90,7 @@ def test_the_pings_cease_while_the_cycle_is_wedged(virtual, monkeypatch, caplog)
             eventually(planner.entered.is_set)
             eventually(lambda: cell.progress.end_round() == ["cycle"])  # all the other loops have turned
             assert not any(pings() for _ in range(20))
-            assert "no progress" in caplog.text
+            assert [record.loops for record in caplog.records if record.msg == "no progress"][-1] == ["cycle"]
         finally:
             planner.freed.set()
         eventually(pings)
