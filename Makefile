@@ -4,12 +4,12 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 apt_install = { echo "Installing $(1)"; $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq -y $(1) >/dev/null; }
 
-.PHONY: demo test install format pins libusb browser
+.PHONY: demo test install format pins libusb test-tools
 
 demo: .venv/sim.stamp libusb
 	$(BIN)/gazepick-sim demo $(ARGS)
 
-test: install browser
+test: install test-tools
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check --quiet
 	$(BIN)/lint-imports
@@ -32,9 +32,10 @@ libusb:
 	@$(PYTHON) -c "from ctypes import CDLL; CDLL('libusb-1.0.so.0'); CDLL('libudev.so.1')" 2>/dev/null \
 		|| $(call apt_install,libusb-1.0-0 libudev1)
 
-# For the tests of the operator's page.
-browser:
+# For the tests of the operator's page, and of the units and the installer.
+test-tools:
 	@command -v chromium >/dev/null || $(call apt_install,chromium)
+	@command -v systemd-analyze >/dev/null || $(call apt_install,systemd)
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
