@@ -14,6 +14,7 @@ class Cause(str, Enum):
         return cause
 
     STARTING = "starting", "Wait a few seconds."
+    NOT_CALIBRATED = "not_calibrated", "Measure the camera's pose, set robot.camera_pose, and restart."
     STOP_REQUESTED = "stop_requested", "Check the cell, then reset."
     INTERRUPTED = "interrupted", "The service ended during a cycle. Check the cell and the hand, then reset."
     INTERNAL_ERROR = "internal_error", "Reset, and report the traceback in the service's log."

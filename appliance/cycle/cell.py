@@ -130,7 +130,9 @@ class Cell:
         with self._lock:
             gripper = self.robot.gripper
             holding = gripper.fault is None and gripper.last_grip.holding
-            self._machine.observe(self.robot.faults | {"planner": self._planner_fault}, holding)
+            calibration = None if self.config.robot.is_calibrated else Fault(Cause.NOT_CALIBRATED)
+            faults = self.robot.faults | {"planner": self._planner_fault, "calibration": calibration}
+            self._machine.observe(faults, holding)
             yield self._machine
 
     @contextmanager

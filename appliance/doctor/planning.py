@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from appliance.config import CellConfig
 from appliance.doctor.finding import Finding, failed, ok, warning
 from appliance.errors import InputError
+from appliance.faults import Cause
 from appliance.hand import ROBOTIQ_2F85
 from appliance.inference.backend import BackendError
 from appliance.inference.cuda import Gpu
@@ -13,9 +14,8 @@ from appliance.service.serve import planners_of
 
 
 def check_calibration(config: CellConfig) -> Finding:
-    if "camera_pose" not in config.robot.model_fields_set:
-        remedy = "Measure the depth camera's pose in the flange's frame with a hand-eye tool, and set it."
-        return failed("calibration", "robot.camera_pose is not set", remedy)
+    if not config.robot.is_calibrated:
+        return failed("calibration", "robot.camera_pose is not set", Cause.NOT_CALIBRATED.remedy)
     return ok("calibration", "robot.camera_pose is set; its accuracy is not checked")
 
 

@@ -47,6 +47,11 @@ class RobotSettings(Settings):
         return self
 
     @property
+    def is_calibrated(self) -> bool:
+        """The default camera pose serves for planning offline, but is not that of any real camera."""
+        return "camera_pose" in self.model_fields_set
+
+    @property
     def dh(self) -> Array:
         return DH[self.model]
 

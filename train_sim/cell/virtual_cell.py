@@ -84,7 +84,7 @@ class VirtualCell:
         """The cell.toml that describes this cell."""
         width, height = _SENSOR.size
         return CellConfig(
-            robot=self._rig.robot,
+            robot=RobotSettings(**dict(self._rig.robot)),  # with every key set, as once it is calibrated
             arm=ArmSettings(address=self.address, watchdog_s=_PATIENCE_S, timeout_s=_PATIENCE_S),
             gripper=GripperSettings(speed=1.0, timeout_s=_PATIENCE_S),
             camera=CameraSettings(width=width, height=height, timeout_s=_PATIENCE_S),

@@ -178,3 +178,12 @@ def test_the_service_comes_up_without_its_devices_and_names_them(tmp_path):
         assert causes() == ["arm_unreachable", "gripper_unreachable", "camera_missing"]
         assert refusal(order(client)) == (503, "not_ready")
         assert client.get("/healthz").status_code == 503
+
+
+def test_a_cell_whose_camera_was_never_measured_does_not_move():
+    with plugged_in(VirtualCell()) as cell:
+        config = cell.config().model_copy(update={"robot": RobotSettings()})
+        with served(config) as (client, _):
+            eventually(lambda: client.get("/status").json()["fault"]["cause"] == "not_calibrated")
+            assert refusal(order(client)) == (503, "not_ready")
+            assert moves(cell) == 0
