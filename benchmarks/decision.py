@@ -2,23 +2,26 @@
 
 from collections import defaultdict
 from itertools import product
-from pathlib import Path
 from time import perf_counter
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 import typer
 
 from appliance.config import CellConfig
 from appliance.geometry import Points
+from appliance.hse3s import TRIALS
 from appliance.hse3s.bundle import shipped_tasks
 from appliance.kernels import CORES
 from appliance.planner import planner_for
+from benchmarks.interfaces import through_plan, through_rest
 from train_sim.scenes import dump
 from train_sim.sensor import Sensor, cameras_around
 from train_sim.tasks import load_task
 
 _STAGES = ("scene", "grasp", "held", "spot", "outcome", "clearance", "reach", "total")
+_USUAL_POINTS = 200_000
+_SCENES_AN_INTERFACE = 12
 _POINTS_AT_FULL_SIZE = 600_000  # two views give a few more
 
 
@@ -28,33 +31,48 @@ def main(
     trials: Annotated[list[int] | None, typer.Option(help="Repeat for several. 100 by default.")] = None,
     scenes: int = 50,
     seed: int = 0,
-    bundle: Path | None = None,
     baseline: Annotated[bool, typer.Option(help="Time the authors' networks too. Needs torch.")] = True,
+    interfaces: Annotated[bool, typer.Option(help="Time `gazepick plan` and REST too.")] = True,
 ) -> None:
-    """Prints a Markdown table of milliseconds: each stage's median, and the total's 99th percentile."""
-    print(f"{CORES} cores, {scenes} scenes a row\n")
-    columns = [
-        "task",
-        "points",
-        "trials",
-        *_STAGES,
-        "total p99",
-        *(["baseline", "speed-up"] if baseline else []),
-    ]
-    print("|", " | ".join(columns), "|\n" + "|---" * len(columns) + "|")
-    for name, count in product(task or shipped_tasks(), points or [200_000]):
-        clouds = [_cloud(name, count, np.random.default_rng([seed, scene])) for scene in range(scenes)]
-        for n in trials or [100]:
-            times = _time_decisions(name, bundle, n, clouds)
-            figures = [*(np.median(times[stage]) for stage in _STAGES), np.percentile(times["total"], 99)]
+    """Prints Markdown tables. A stage's figure is its median, in milliseconds."""
+    print(f"{CORES} cores, {scenes} scenes a row")
+    tasks, rows = task or shipped_tasks(), []
+    for name, count in product(tasks, points or [_USUAL_POINTS]):
+        clouds = _clouds(name, count, scenes, seed)
+        for n in trials or [TRIALS]:
+            times = _time_decisions(name, n, clouds)
+            row = {stage: np.median(times[stage]) for stage in _STAGES}
+            row["total p99"] = np.percentile(times["total"], 99)
             if baseline:
-                figures += [theirs := _time_baseline(n), theirs / np.median(times["total"])]
-            print(
-                f"| {name} | {count:,} | {n} |",
-                " | ".join(f"{each:.1f}" for each in figures),
-                "|",
-                flush=True,
-            )
+                theirs = row["baseline"] = _time_baseline(n)
+                row |= {"speed-up": theirs / row["total"], "at p99": theirs / row["total p99"]}
+            rows.append({"task": name, "points": f"{count:,}", "trials": str(n)} | row)
+    _print_table(rows)
+    if interfaces:
+        few = min(scenes, _SCENES_AN_INTERFACE)
+        _print_table(
+            [
+                {"task": name}
+                | through_plan(name, _clouds(name, _USUAL_POINTS, few, seed))
+                | through_rest(name, few, seed)
+                for name in tasks
+            ]
+        )
+
+
+def _print_table(rows: list[dict[str, Any]]) -> None:
+    print("\n|", " | ".join(rows[0]), "|\n" + "|---" * len(rows[0]) + "|")
+    for row in rows:
+        print(
+            "|",
+            " | ".join(cell if isinstance(cell, str) else f"{cell:.1f}" for cell in row.values()),
+            "|",
+            flush=True,
+        )
+
+
+def _clouds(task: str, count: int, scenes: int, seed: int) -> list[Points]:
+    return [_cloud(task, count, np.random.default_rng([seed, scene])) for scene in range(scenes)]
 
 
 def _cloud(task: str, count: int, rng: np.random.Generator) -> Points:
@@ -64,10 +82,8 @@ def _cloud(task: str, count: int, rng: np.random.Generator) -> Points:
     return cloud[np.sort(rng.choice(len(cloud), count, replace=len(cloud) < count))]
 
 
-def _time_decisions(
-    task: str, bundle: Path | None, trials: int, clouds: list[Points]
-) -> dict[str, list[float]]:
-    planner = planner_for(task, CellConfig(), bundle, trials)
+def _time_decisions(task: str, trials: int, clouds: list[Points]) -> dict[str, list[float]]:
+    planner = planner_for(task, CellConfig(), trials=trials)
     planner.warm_up()
     times = defaultdict(list)
     for cloud in clouds:
