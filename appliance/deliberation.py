@@ -145,8 +145,13 @@ class Deliberation:
         allowed = self.scene.cells_in(self.errand.place_region, PLACE_INSET * on_table)
         trials = self.search.spots(trials, allowed)
         cells = self.scene.cells_under(trials.spot[:, :3, 3])
-        fits = allowed[cells] & (self.scene.room[cells] >= trials.size("radius") if on_table else True)
-        return self.search.keep(trials, fits, "room at the spot")
+        (low, high), heights = self.goal.support_height, trials.spot[:, 2, 3]
+        fits = (
+            self.scene.room[cells] >= trials.size("radius")
+            if on_table
+            else (low <= heights) & (heights <= high)
+        )
+        return self.search.keep(trials, allowed[cells] & fits, "room at the spot")
 
     def _first_feasible(
         self, trials: Trials, values: Array, places_for: Callable[[Trials], Transform]

@@ -53,5 +53,5 @@ class Schedule(Settings):
 
 class Goal(Settings):
     support: Literal["table", "object", "none"]  # with none, the object is let go at the cell's drop pose
-    support_height: tuple[float, float] = (0.0, 1.0)  # where to look for an object's top, above the table
+    support_height: tuple[float, float] = (0.0, 1.0)  # of the top of an object that may serve
     fallen_first: bool = False
