@@ -101,6 +101,8 @@ def test_the_arm_is_stopped_withdrawn_and_relieved_of_its_part(line, page):
     line.cell.pace = None
     assert outcome(order(line.client, request_id="stopped")) == ("failed", "stop_requested")
     page.on("dialog", lambda dialog: dialog.accept())
+    # The arm's driver is replaced after a fault, and until then a withdrawal is refused.
+    eventually(lambda: all(device["ready"] for device in status(line.client)["devices"].values()))
     page.click("#withdraw")
     expect(page.locator("h1")).to_have_text("Part in hand")
     page.click("#release")

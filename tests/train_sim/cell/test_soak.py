@@ -85,7 +85,8 @@ def counted(cell, config):
 def test_a_collision_is_counted_when_the_appliance_is_not_told_of_a_wall():
     walls = tuple(Box(min=(0.0, y, 0.3), max=(1.0, y + 0.02, 1.0)) for y in (-0.42, 0.4))
     with plugged_in(VirtualCell(RobotSettings(obstacles=walls))) as cell:
-        counts = counted(cell, cell.config().model_copy(update={"robot": RobotSettings()}))
+        unaware = cell.config().robot.model_copy(update={"obstacles": ()})
+        counts = counted(cell, cell.config().model_copy(update={"robot": unaware}))
     assert counts.collisions > 0
     assert not counts.passed
 
