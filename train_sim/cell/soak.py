@@ -24,7 +24,6 @@ from train_sim.cell.virtual_cell import VirtualCell
 from train_sim.scenes import dump
 from train_sim.tasks import load_task
 
-DROP_POSE = (0.3, 0.47, 0.35, np.pi, 0.0, 0.0)
 WALL = Box(min=(0.92, -0.7, 0.0), max=(0.95, 0.7, 0.9))
 BIN = (  # under the drop pose
     Box(min=(0.15, 0.35, 0.0), max=(0.45, 0.36, 0.1)),
@@ -61,7 +60,7 @@ def soaking(robot: RobotSettings, seed: list[int], counts: Counts) -> Iterator["
     with VirtualCell(robot, int(rng.integers(2**31))) as cell:
         config = cell.config(free_port())
         kept = config.service.model_copy(update={"quota_mb": 50})  # so that the quota is soaked too
-        config = config.model_copy(update={"drop_pose": DROP_POSE, "service": kept})
+        config = config.model_copy(update={"service": kept})
         with Service(config, cell.environment(), _HANG_S) as service:
             yield Shift(cell, service, config, rng, counts)
 

@@ -29,6 +29,7 @@ from train_sim.shapes.shape import Thing
 
 PRODUCTION_SPEEDS = Speeds(joint=2.5, joint_acceleration=6.0, straight=0.4, straight_acceleration=1.5)
 
+_DROP_POSE = (0.3, 0.47, 0.35, np.pi, 0.0, 0.0)
 _SENSOR = Sensor(scale=0.5)
 _PUBLISH_S, _IDLE_PUBLISH_S = 0.008, 0.04
 _PATIENCE_S = 10.0  # a simulator shares its cores, and can be silent for longer than a robot is
@@ -85,6 +86,7 @@ class VirtualCell:
         width, height = _SENSOR.size
         return CellConfig(
             robot=RobotSettings(**dict(self._rig.robot)),  # with every key set, as once it is calibrated
+            drop_pose=_DROP_POSE,
             arm=ArmSettings(address=self.address, watchdog_s=_PATIENCE_S, timeout_s=_PATIENCE_S),
             gripper=GripperSettings(speed=1.0, timeout_s=_PATIENCE_S),
             camera=CameraSettings(width=width, height=height, timeout_s=_PATIENCE_S),

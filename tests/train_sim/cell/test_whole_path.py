@@ -104,3 +104,7 @@ def test_the_demo_picks_prints_a_curl_line_that_works_and_leaves_nothing_behind(
 def test_the_demo_names_a_busy_port():
     with socket.create_server(("127.0.0.1", 0)) as other, pytest.raises(InputError, match="already in use"):
         demo("mugs", other.getsockname()[1], 0, 0)
+
+
+def test_the_task_without_a_support_runs_in_the_default_cell():
+    assert any(outcome.success for outcome in run_scenes("grasp", None, None, episodes=2, seed=0))
