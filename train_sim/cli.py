@@ -30,7 +30,7 @@ def demo(
     task: TaskOption = "mugs",
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8080,
     seed: SeedOption = 0,
-    cycles: Annotated[int, typer.Option(min=0, help="How many picks it makes of its own first.")] = 3,
+    cycles: Annotated[int, typer.Option(min=0, help="How many picks it makes of its own first.")] = 6,
 ) -> None:
     """Start the virtual cell and the service, run a few picks, and stay up."""
     from train_sim.cell.demo import demo
