@@ -9,38 +9,31 @@ from appliance.geometry import Transform, rigid
 from appliance.hand import Hand
 from appliance.settings import Box
 from train_sim.shapes.shape import Thing
-from train_sim.world_model import FINGER_STIFFNESS, TIMESTEP, Capsule, build, quaternion
+from train_sim.world_model import FINGER_STIFFNESS, TIMESTEP, build, quaternion
 
 # What a body is. Things go by their index.
-TABLE, HAND, ARM = -1, -2, -3
+TABLE, HAND = -1, -2
 
 GRIP_FORCE = 60.0
 FINGER_SPEED = 0.15  # of the opening, in m/s
 
 
 class World:
-    """`links` are an arm's, as capsules in each link's frame. They go where they are put, and push things.
-
-    MuJoCo finds no contacts between them and what is fixed: the table and the obstacles.
-    """
-
     def __init__(
         self,
         things: Sequence[Thing],
         hand: Hand | None = None,
-        links: Sequence[Sequence[Capsule]] = (),
         obstacles: Sequence[Box] = (),
         pad_friction: float = 0.7,
     ) -> None:
-        spec = build(things, hand, links, obstacles, pad_friction)
-        if not links:  # things at rest cost nothing asleep, but a link would pass through them
-            spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP
-            spec.option.sleep_tolerance = 1e-3
+        spec = build(things, hand, obstacles, pad_friction)
+        spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP  # things at rest then cost nothing
+        spec.option.sleep_tolerance = 1e-3
         self.model = spec.compile()
         self.data = mujoco.MjData(self.model)
         self._shapes = [thing.shape for thing in things]
         self._stroke = hand.stroke if hand else 0.0
-        roles = [TABLE, *range(len(things)), *[HAND] * (4 if hand else 0), *[ARM] * len(links)]
+        roles = [TABLE, *range(len(things)), *[HAND] * (4 if hand else 0)]
         self._role_of_geom = np.array(roles)[self.model.geom_bodyid]
         self._drive = self._goal = self._drive_step = 0.0  # each finger's travel from fully open
         self.grip(self._stroke)
@@ -74,12 +67,6 @@ class World:
         self._drive = self._goal = (self._stroke - opening) / 2
         self.data.ctrl[:] = self.data.joint("close0").qpos = self.data.joint("close1").qpos = self._drive
         mujoco.mj_forward(self.model, self.data)
-
-    def put_links(self, base_from_links: Transform) -> None:
-        self.data.mocap_pos[1:], self.data.mocap_quat[1:] = (
-            base_from_links[:, :3, 3],
-            quaternion(base_from_links),
-        )
 
     def grip(self, opening: float, force: float = GRIP_FORCE, speed: float = FINGER_SPEED) -> None:
         """Starts the fingers towards an opening. They stall on whatever resists with `force`."""
@@ -119,7 +106,7 @@ class World:
         return False
 
     def touching(self, role: int) -> set[int]:
-        """What a thing, the HAND or the ARM touches: things by index, TABLE, HAND or ARM."""
+        """What a thing or the HAND touches: things by index, TABLE or HAND."""
         pairs = self._role_of_geom[self._contacts()]
         return set(pairs[pairs[:, 0] == role, 1].tolist() + pairs[pairs[:, 1] == role, 0].tolist())
 
@@ -136,8 +123,6 @@ class World:
 
     def _contacts(self) -> np.ndarray:
         """Sleeping things report no contacts, so they are looked for in a copy that is awake."""
-        if not self.model.opt.enableflags & mujoco.mjtEnableBit.mjENBL_SLEEP:
-            return self.data.contact.geom
         awake = mujoco.MjData(self.model)
         awake.qpos[:] = self.data.qpos
         mujoco.mj_kinematics(self.model, awake)

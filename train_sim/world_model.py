@@ -1,7 +1,6 @@
-"""The MuJoCo model of a table, the things on it, a hand and, optionally, an arm."""
+"""The MuJoCo model of a table, the things on it and a hand."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import mujoco
 import numpy as np
@@ -16,25 +15,18 @@ TIMESTEP = 0.002
 FINGER_STIFFNESS = 20_000.0  # N/m
 
 # Collision groups, as bits.
-_FIXED, _THING, _HAND, _ARM = 1, 2, 4, 8
+_FIXED, _THING, _HAND = 1, 2, 4
 _STIFF = {"solref": (2 * TIMESTEP, 1.0), "solimp": (0.98, 0.998, 0.001, 0.5, 2.0)}
 _SLIDE, _BOX = mujoco.mjtJoint.mjJNT_SLIDE, mujoco.mjtGeom.mjGEOM_BOX
-
-
-class Capsule(NamedTuple):
-    start: Array
-    end: Array
-    radius: float
 
 
 def build(
     things: Sequence[Thing],
     hand: Hand | None,
-    links: Sequence[Sequence[Capsule]],
     obstacles: Sequence[Box],
     pad_friction: float,
 ) -> mujoco.MjSpec:
-    """Bodies are named `thing0`..., `hand`, `finger0`, `finger1`, `target` and `link0`..."""
+    """Bodies are named `thing0`..., `hand`, `finger0`, `finger1` and `target`."""
     spec = mujoco.MjSpec()
     spec.option.timestep = TIMESTEP
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
@@ -53,17 +45,6 @@ def build(
         _add_thing(spec, f"thing{index}", thing)
     if hand:
         _add_hand(spec, hand, pad_friction)
-    for index, capsules in enumerate(links):
-        link = spec.worldbody.add_body(name=f"link{index}", mocap=True, pos=(0, 0, 2))
-        for start, end, radius in capsules:
-            ends = np.concatenate([start, np.add(end, 1e-6)])  # MuJoCo refuses a capsule of no length
-            link.add_geom(
-                type=mujoco.mjtGeom.mjGEOM_CAPSULE,
-                fromto=ends,
-                size=(radius, 0, 0),
-                contype=_ARM,
-                conaffinity=0,
-            )
     return spec
 
 
@@ -91,7 +72,7 @@ def _add_thing(spec: mujoco.MjSpec, name: str, thing: Thing) -> None:
             type=mujoco.mjtGeom.mjGEOM_MESH,
             meshname=f"{name}.{index}",
             contype=_THING,
-            conaffinity=_FIXED | _THING | _ARM,
+            conaffinity=_FIXED | _THING,
             friction=(shape.friction, 0.0, 0.0),
         )
 

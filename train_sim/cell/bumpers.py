@@ -25,7 +25,7 @@ class Bumpers:
     looks for no contact between the table and a link that is merely put somewhere."""
 
     def __init__(self, robot: RobotSettings, things: Sequence[Thing]) -> None:
-        spec = build(things, None, (), robot.obstacles, 0.0)
+        spec = build(things, None, robot.obstacles, 0.0)
         for geom in spec.geoms:
             geom.contype, geom.conaffinity = 1, 0
         walls = spec.worldbody.geoms[1:]  # after the table
