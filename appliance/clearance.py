@@ -5,12 +5,13 @@ from numpy.typing import ArrayLike
 
 from appliance.geometry import Array, Points, Transform, invert
 from appliance.hand import APPROACH, Hand
-from appliance.kernels import in_parallel, kernel, transformed
+from appliance.kernels import in_parallel, kernel, transform_into
 
 LIFT = 0.3
 _FINGER_ROOM = 0.026  # how much wider than the object the hand opens
 _SMALLEST_SWEEP = 1e-9
-_LEAST_WORK = 100_000  # poses times points, to be worth waking a thread for
+_LEAST_WORK = 400_000  # poses times points, to be worth waking a thread for
+_CHUNK = 256  # points that are tested together, in SIMD
 
 
 def opening_for(hand: Hand, width: ArrayLike) -> Array:
@@ -19,33 +20,39 @@ def opening_for(hand: Hand, width: ArrayLike) -> Array:
 
 
 def lowest_point(hand: Hand, table_from_tcp: Transform, opening: ArrayLike) -> Array:
-    boxes = hand.boxes(opening)
-    up = table_from_tcp[..., 2, :3].copy()
-    up[..., 0] = -np.abs(up[..., 0])  # of the two mirror images, the lower
-    return table_from_tcp[..., 2, 3] + (boxes * up[..., None, None, :]).min(axis=-2).sum(axis=-1).min(axis=-1)
+    low, high = np.moveaxis(hand.boxes(opening), -2, 0)
+    up = table_from_tcp[..., 2, :3, None].copy()
+    up[..., 0, :] = -np.abs(up[..., 0, :])  # of the two mirror images, the lower
+    corners = low @ np.maximum(up, 0) + high @ np.minimum(up, 0)
+    return table_from_tcp[..., 2, 3] + corners.min(axis=(-2, -1))
 
 
 def touches_approaching(boxes: Array, table_from_tcp: Transform, points: Points, spare: int = 0) -> Array:
     """On the way in, or out again. A pose may touch `spare` points, which noise can leave in mid-air."""
-    return touches(boxes, table_from_tcp, np.tile((0, 0, -APPROACH), (len(table_from_tcp), 1)), points, spare)
+    return touches(boxes - np.array([(0, 0, APPROACH), (0, 0, 0)]), table_from_tcp, points, spare)
 
 
 def touches_lifting(boxes: Array, table_from_tcp: Transform, points: Points, spare: int = 0) -> Array:
     """On the way straight up, or down."""
-    return touches(boxes, table_from_tcp, LIFT * table_from_tcp[:, 2, :3], points, spare)
+    return touches(boxes, table_from_tcp, points, spare, LIFT * table_from_tcp[:, 2, :3])
 
 
-def touches(boxes: Array, table_from_tcp: Transform, sweeps: Array, points: Points, spare: int = 0) -> Array:
+def touches(
+    boxes: Array, table_from_tcp: Transform, points: Points, spare: int = 0, sweeps: Array | None = None
+) -> Array:
     """`boxes` are as `Hand.boxes` gives them, for all poses or for each. `sweeps` are in the TCP frame."""
-    boxes = np.array(np.broadcast_to(boxes, (len(table_from_tcp), *boxes.shape[-3:])), order="C")
-    sweeps = np.where(np.abs(sweeps) < _SMALLEST_SWEEP, _SMALLEST_SWEEP, sweeps)
-    tcp_from_table, points = invert(table_from_tcp), np.ascontiguousarray(points, np.float32)
-    touched = np.zeros(len(boxes), bool)
+    count = len(table_from_tcp)
+    boxes = np.array(np.broadcast_to(boxes, (count, *boxes.shape[-3:])), np.float32, order="C")
+    moves = np.zeros((count, 3), np.float32)
+    if sweeps is not None:
+        moves[:] = np.where(np.abs(sweeps) < _SMALLEST_SWEEP, _SMALLEST_SWEEP, sweeps)
+    tcp_from_table = invert(table_from_tcp).astype(np.float32)
+    coordinates, touched = np.ascontiguousarray(points, np.float32).ravel(), np.zeros(count, bool)
 
     def check(share: slice) -> None:
-        _touches(boxes[share], tcp_from_table[share], sweeps[share], points, spare, touched[share])
+        _touches(boxes[share], tcp_from_table[share], moves[share], coordinates, spare, touched[share])
 
-    in_parallel(check, len(boxes), _LEAST_WORK // (len(points) + 1) + 1)
+    in_parallel(check, count, _LEAST_WORK // (len(points) + 1) + 1)
     return touched
 
 
@@ -55,32 +62,59 @@ def grown(boxes: Array, margin: float) -> Array:
 
 @kernel
 def _touches(
-    boxes: Array, tcp_from_table: Transform, sweeps: Array, points: Points, spare: int, touched: Array
+    boxes: Array, tcp_from_table: Array, sweeps: Array, coordinates: Array, spare: int, touched: Array
 ) -> None:
+    xs, ys, zs = np.empty(_CHUNK, np.float32), np.empty(_CHUNK, np.float32), np.empty(_CHUNK, np.float32)
+    marks, around = np.empty(_CHUNK, np.int32), np.zeros((2, 3), np.float32)
     for pose in range(len(boxes)):
-        own, into_hand = boxes[pose], tcp_from_table[pose]
-        sx, sy, sz = sweeps[pose, 0], sweeps[pose, 1], sweeps[pose, 2]
-        wide, deep = own[:, 1, 0].max() + abs(sx), own[:, 1, 1].max() + abs(sy)
-        back, front = own[:, 0, 2].min() + min(sz, 0), own[:, 1, 2].max() + max(sz, 0)
-        count = 0
-        for index in range(len(points)):
-            x, y, z = transformed(into_hand, points, index)
-            if (abs(x) < wide) & (abs(y) < deep) & (back < z) & (z < front):
-                count += _swept(own, x, y, z, 1 / sx, 1 / sy, 1 / sz) or _swept(
-                    own, -x, y, z, -1 / sx, 1 / sy, 1 / sz
-                )
-                if count > spare:
-                    touched[pose] = True
-                    break
+        own, sweep, count = boxes[pose], sweeps[pose], 0
+        for axis in range(3):
+            around[0, axis] = own[:, 0, axis].min() - abs(sweep[axis])
+            around[1, axis] = own[:, 1, axis].max() + abs(sweep[axis])
+        for start in range(0, len(coordinates), 3 * _CHUNK):
+            chunk = coordinates[start : start + 3 * _CHUNK]
+            transform_into(tcp_from_table[pose], chunk, xs, ys, zs)
+            marked = marks[: len(chunk) // 3]
+            marked[:] = 0
+            _mark_inside(around, xs, ys, zs, marked)
+            if not marked.sum():
+                continue
+            marked[:] = 0
+            for box in own:
+                if sweep[0] == 0:
+                    _mark_inside(box, xs, ys, zs, marked)
+                else:
+                    _mark_swept(box, sweep, np.float32(1), xs, ys, zs, marked)
+                    _mark_swept(box, sweep, np.float32(-1), xs, ys, zs, marked)
+            count += marked.sum()
+            if count > spare:
+                touched[pose] = True
+                break
 
 
 @kernel
-def _swept(boxes: Array, x: float, y: float, z: float, per_x: float, per_y: float, per_z: float) -> bool:
-    """The slab test: whether there is a share of the sweep at which a box holds the point on all axes."""
-    for box in range(len(boxes)):
-        x0, x1 = (x - boxes[box, 0, 0]) * per_x, (x - boxes[box, 1, 0]) * per_x
-        y0, y1 = (y - boxes[box, 0, 1]) * per_y, (y - boxes[box, 1, 1]) * per_y
-        z0, z1 = (z - boxes[box, 0, 2]) * per_z, (z - boxes[box, 1, 2]) * per_z
-        if max(0.0, min(x0, x1), min(y0, y1), min(z0, z1)) <= min(1.0, max(x0, x1), max(y0, y1), max(z0, z1)):
-            return True
-    return False
+def _mark_inside(box: Array, xs: Array, ys: Array, zs: Array, marks: Array) -> None:
+    """The box or its mirror image."""
+    (x0, y0, z0), (x1, y1, z1) = box[0], box[1]
+    for index in range(len(marks)):
+        x, y, z = abs(xs[index]), ys[index], zs[index]
+        marks[index] |= (x0 <= x) & (x <= x1) & (y0 <= y) & (y <= y1) & (z0 <= z) & (z <= z1)
+
+
+@kernel
+def _mark_swept(
+    box: Array, sweep: Array, side: np.float32, xs: Array, ys: Array, zs: Array, marks: Array
+) -> None:
+    """The slab test: whether there is a share of the sweep at which the box holds the point on all axes."""
+    (x0, y0, z0), (x1, y1, z1) = box[0], box[1]
+    none, whole = np.float32(0), np.float32(1)
+    per_x, per_y, per_z = side / sweep[0], whole / sweep[1], whole / sweep[2]
+    for index in range(len(marks)):
+        x, y, z = side * xs[index], ys[index], zs[index]
+        a, b, c = (x - x0) * per_x, (y - y0) * per_y, (z - z0) * per_z
+        d, e, f = (x - x1) * per_x, (y - y1) * per_y, (z - z1) * per_z
+        enters, leaves = (
+            max(none, min(a, d), min(b, e), min(c, f)),
+            min(whole, max(a, d), max(b, e), max(c, f)),
+        )
+        marks[index] |= enters <= leaves

@@ -23,6 +23,7 @@ from appliance.turning import UPSIDE_DOWN, laid_down, lies_across
 _NARROW = 0.55  # the breadth of the first search
 _CONFIDENT = 0.95  # a plan of this value needs no second search
 _TURNING_INSET = 0.1  # it may roll, and must stay where it can be picked
+_REFUSALS_A_PICK, _MOST_REFUSALS = 3, 16  # a route that fails costs as much as several that succeed
 _SAME_SPOT, _SAME_WAY = 0.015, np.cos(np.radians(20))  # within both, two picks are the same
 
 
@@ -39,6 +40,7 @@ class Deliberation:
 
     def __post_init__(self) -> None:
         self.scene, self.goal = self.search.scene, self.search.goal
+        self._refused: list[Transform] = []  # picks for which the arm found no route
 
     def conclude(self) -> Plan | Reason:
         """Most scenes yield to a search that prunes hard. The others get a second, at the full breadth."""
@@ -82,7 +84,8 @@ class Deliberation:
             trials = search.keep(
                 trials, scene.within(errand.pick_region, trials.pick[:, :3, 3]), "pick region"
             )
-            trials = search.keep(trials, ~self._failed_before(trials), "failed before")
+            trials = search.keep(trials, self._likes(trials, self.failed_picks) == 0, "failed before")
+            trials = search.keep(trials, ~self._is_hopeless(trials), "route")
         with watch("clearance"):
             if not (trials := search.keep(trials, can_pick(self.hand, scene, trials), "hand at the pick")):
                 return Reason.NO_GOOD_GRASP
@@ -99,7 +102,10 @@ class Deliberation:
     def _place(self, trials: Trials) -> Plan | Reason:
         if self.goal.support != "none":
             with self.watch("spot"):
-                trials = self.search.keep(trials, can_stand(self.hand, trials), "hand under the base")
+                support = self.goal.seat.height if self.goal.seat else self.goal.support_height[0]  # at least
+                trials = self.search.keep(
+                    trials, can_stand(self.hand, trials, support), "hand under the base"
+                )
                 if not trials:
                     return Reason.NO_GOOD_GRASP
                 if not (trials := self._with_spots(trials)):
@@ -113,6 +119,7 @@ class Deliberation:
         """Lays an object that is upside down on its side, where it can be picked again."""
         values = trials.value(Stage.GRASP) * trials.value(Stage.HELD)
         threshold = self.search.schedule.outcome.threshold**2  # of two values
+        self._refused.clear()  # it was the places that they had no route to
         rows = np.argsort(-values, kind="stable")
         rows = rows[(values[rows] >= threshold) & (trials.held[rows, 2, 2] < np.cos(UPSIDE_DOWN))]
         with self.watch("spot"):
@@ -120,20 +127,21 @@ class Deliberation:
             trials, fit = laid_down(self.scene, trials[rows], allowed, self.search.rng)
 
         def places(trial: Trials) -> Transform:
-            turns = self._places(trial)
+            turns = self.scene.world_from_table @ clear_places(self.hand, self.scene, trial)
             return turns[lies_across(turns @ load_of(trial).tcp_from_object)]
 
         found = self._first_feasible(trials[fit], values[rows][fit], places)
         return replace(found, turns_over=True) if isinstance(found, Plan) else None
 
-    def _failed_before(self, trials: Trials) -> Array:
-        """With the hand either way round."""
-        picks, same = self.scene.world_from_table @ trials.pick, np.zeros(len(trials), bool)
-        for failed in self.failed_picks:
-            closing, _, approach = np.sum(picks[:, :3, :3] * failed[:3, :3], axis=1).T
-            near = np.linalg.norm(picks[:, :3, 3] - failed[:3, 3], axis=1) < _SAME_SPOT
-            same |= near & (np.abs(closing) > _SAME_WAY) & (approach > _SAME_WAY)
-        return same
+    def _likes(self, trials: Trials, world_from_picks: Sequence[Transform]) -> Array:
+        """How many of those picks each trial's is much like, with the hand either way round."""
+        picks, others = self.scene.world_from_table @ trials.pick, np.reshape(world_from_picks, (-1, 1, 4, 4))
+        cosines = np.sum(picks[:, :3, :3] * others[..., :3, :3], axis=-2)
+        near = np.linalg.norm(picks[:, :3, 3] - others[..., :3, 3], axis=-1) < _SAME_SPOT
+        return np.sum(near & (np.abs(cosines[..., 0]) > _SAME_WAY) & (cosines[..., 2] > _SAME_WAY), axis=0)
+
+    def _is_hopeless(self, trials: Trials) -> Array:
+        return self._likes(trials, self._refused) >= _REFUSALS_A_PICK
 
     def _can_reach(self, trials: Trials) -> Array:
         if self.arm is None:
@@ -159,6 +167,10 @@ class Deliberation:
         dropped = self.search.dropped
         for row in range(len(trials)):
             trial = trials[row : row + 1]
+            if len(self._refused) >= _MOST_REFUSALS * self.search.breadth:
+                break
+            if self._refused and self._is_hopeless(trial)[0]:
+                continue
             with self.watch("clearance"):
                 if not can_lift(self.hand, self.scene, trial):
                     dropped["hand lifting"] += 1
@@ -170,6 +182,7 @@ class Deliberation:
                 if plan := self._plan(trial, places, float(values[row])):
                     return plan
             dropped["route"] += 1
+            self._refused.append(self.scene.world_from_table @ trial.pick[0])
         if dropped["route"]:
             return Reason.OUT_OF_REACH
         return Reason.NOWHERE_TO_PLACE if dropped["hand at the place"] else Reason.NO_GOOD_GRASP
@@ -178,7 +191,7 @@ class Deliberation:
         """In the world."""
         if self.goal.support == "none":
             return self.world_from_drop[None]
-        return self.scene.world_from_table @ clear_places(self.hand, self.scene, trial)
+        return self.scene.world_from_table @ clear_places(self.hand, self.scene, trial, self.goal.seat)
 
     def _plan(self, trial: Trials, places: Transform, value: float) -> Plan | None:
         pick, load, route = self.scene.world_from_table @ trial.pick[0], load_of(trial), None

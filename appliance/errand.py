@@ -6,7 +6,7 @@ import numpy as np
 from scipy import ndimage
 
 from appliance.geometry import Array, Points
-from appliance.hse3s.schedule import Goal
+from appliance.hse3s.goal import Goal
 from appliance.hse3s.trials import Trials
 from appliance.perception.scene import THINNEST_OBJECT, Scene
 from appliance.placing import PLACE_INSET
@@ -29,7 +29,7 @@ class Errand:
     place_region: Box | None
 
     def starts(self) -> Points:
-        return self.scene.starts[self.scene.within(self.pick_region, self.scene.starts)]
+        return self.scene.starts[self._to_be_picked(self.scene.starts)]
 
     def nothing_to_search(self) -> Reason | None:
         scene = self.scene
@@ -76,4 +76,12 @@ class Errand:
 
     def _object_tops(self) -> Points:
         tops = self.scene.tops
-        return tops[(tops[:, 2] > THINNEST_OBJECT) & self.scene.within(self.pick_region, tops)]
+        return tops[(tops[:, 2] > THINNEST_OBJECT) & self._to_be_picked(tops)]
+
+    def _to_be_picked(self, points: Points) -> Array:
+        """In the pick region, and neither a fixture nor what is in it."""
+        wanted = self.scene.within(self.pick_region, points)
+        if seat := self.goal.seat:
+            middle = seat.frame(self.scene.world_from_table)[:2, 3]
+            wanted &= np.linalg.norm(points[:, :2] - middle, axis=1) > seat.radius
+        return wanted

@@ -2,14 +2,18 @@
 
 from functools import cached_property
 from pathlib import Path
+from typing import Annotated
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import Field, model_validator
 
 from appliance.geometry import Array
 from appliance.settings import Box, Length, Metres, Settings, read_toml
 
 APPROACH = 0.10  # every pick ends, and every withdrawal begins, with this much travel along the hand's z
+
+Newtons = Annotated[float, Field(ge=1, le=500)]
 
 
 class Hand(Settings):
@@ -18,11 +22,20 @@ class Hand(Settings):
     name: str
     stroke: Length
     length: Length  # from the face that it is mounted by to the TCP
-    mass: float
-    advance: tuple[tuple[Metres, Metres], ...]  # by rising opening: how far forward the fingers are
+    mass: float = Field(gt=0, le=5)
+    force: tuple[Newtons, Newtons] = (45.0, 90.0)  # the range of grips that a policy is trained for
+    advance: tuple[tuple[Metres, Metres], ...] = (
+        (0.0, 0.0),
+    )  # by rising opening: how far forward the fingers are
     pad: Box
-    finger: tuple[Box, ...]
-    body: tuple[Box, ...]
+    finger: tuple[Box, ...] = Field(min_length=1)  # what else travels with the pad
+    body: tuple[Box, ...] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _pad_is_open(self) -> "Hand":
+        if abs(self.pad.min[0] - self.stroke / 2) > 0.0005:
+            raise ValueError(f"the pad's least x must be half the stroke, {self.stroke / 2:g}")
+        return self
 
     def advance_at(self, opening: ArrayLike) -> Array:
         openings, advances = np.transpose(self.advance)
@@ -31,10 +44,12 @@ class Hand(Settings):
     def boxes(self, opening: ArrayLike) -> Array:
         """(..., box, min or max, xyz) on the +x side at each opening. The pad comes first."""
         opening = np.asarray(opening, dtype=float)
-        travel = np.stack([(opening - self.stroke) / 2, np.zeros_like(opening), self.advance_at(opening)], -1)
-        corners = np.array([(box.min, box.max) for box in (self.pad, *self.finger, *self.body)])
-        travels = np.arange(len(corners)) <= len(self.finger)
-        return corners + travels[:, None, None] * travel[..., None, None, :]
+        corners = [(box.min, box.max) for box in (self.pad, *self.finger, *self.body)]
+        boxes = np.tile(corners, (*opening.shape, 1, 1, 1))
+        travelling = boxes[..., : 1 + len(self.finger), :, :]
+        travelling[..., 0] += (opening[..., None, None] - self.stroke) / 2
+        travelling[..., 2] += self.advance_at(opening)[..., None, None]
+        return boxes
 
     @cached_property
     def reach(self) -> float:

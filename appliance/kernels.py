@@ -11,7 +11,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 
-from appliance.geometry import Points, Transform
+from appliance.geometry import Array, Points, Transform
 
 CORES = len(os.sched_getaffinity(0))
 
@@ -48,3 +48,14 @@ def transformed(a_from_b: Transform, points_in_b: Points, index: int) -> tuple[f
 def rotated(a_from_b: Transform, vectors_in_b: Points, index: int) -> tuple[float, float, float]:
     x, y, z = transformed(a_from_b, vectors_in_b, index)
     return x - a_from_b[0, 3], y - a_from_b[1, 3], z - a_from_b[2, 3]
+
+
+@kernel
+def transform_into(a_from_b: Array, coordinates: Array, xs: Array, ys: Array, zs: Array) -> None:
+    """From a flat run of x, y, z, x, y, z... in float32. Laid out so, the loop runs in SIMD."""
+    (xx, xy, xz, x0), (yx, yy, yz, y0), (zx, zy, zz, z0) = a_from_b[0], a_from_b[1], a_from_b[2]
+    for index in range(len(coordinates) // 3):
+        a, b, c = coordinates[3 * index], coordinates[3 * index + 1], coordinates[3 * index + 2]
+        xs[index] = xx * a + xy * b + xz * c + x0
+        ys[index] = yx * a + yy * b + yz * c + y0
+        zs[index] = zx * a + zy * b + zz * c + z0

@@ -3,17 +3,32 @@
 from dataclasses import replace
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from appliance.clearance import grown, lowest_point, opening_for, touches_approaching, touches_lifting
-from appliance.geometry import Array, Points, Transform, invert, rigid, transform_points, turn_about_z
+from appliance.geometry import (
+    Array,
+    Points,
+    Transform,
+    from_pose,
+    invert,
+    rigid,
+    transform_points,
+    turn_about_z,
+)
 from appliance.hand import Hand
+from appliance.hse3s.goal import Seat
 from appliance.hse3s.trials import Trials
 from appliance.load import Load
 from appliance.perception.scene import Scene
 
 PLACE_GAP = 0.003  # under the middle of the base as the hand lets go; any error of tilt lowers its edge
 PLACE_INSET = 0.04  # of its axis from the edge of the workspace or a region
-_TURNS = turn_about_z(np.arange(16) * np.pi / 8)
+WRIST_BEHIND = 0.09  # a UR's wrist, from the hand's mounting face
+WRIST_HEIGHT = 0.049  # the least at which its centre clears the table
+_WRIST_SPARE = 0.004
+_MOST_LEAN = 0.11  # of the tilt at which a load would fall over
+_FREE_TURNS = 16  # about gravity, that are tried where the goal leaves them free
 _TABLE_GAP = 0.001
 _STRAYS = 2  # points that the hand may pass through: fewer than any real surface has
 _PLACE_MARGIN = 0.006
@@ -32,11 +47,35 @@ def can_pick(hand: Hand, scene: Scene, trials: Trials) -> Array:
     return (width < hand.stroke) & above_table & ~touching
 
 
-def can_stand(hand: Hand, trials: Trials) -> Array:
-    """Whether the hand stays above the held object's base, once that is at the bottom."""
-    return _above_table(
-        hand, rigid(position=(0, 0, PLACE_GAP)) @ invert(trials.held) @ trials.pick, trials.size("width")
+def can_stand(hand: Hand, trials: Trials, support: float) -> Array:
+    """Whether hand and wrist clear the table, once the held object stands on a support of that height."""
+    places = letting_go(
+        hand, invert(trials.held) @ trials.pick, _most_lean(trials), trials.size("radius"), support
     )
+    wrist = places[:, 2, 3] - places[:, 2, 2] * (hand.length + WRIST_BEHIND)
+    return _above_table(hand, places, trials.size("width")) & (wrist > WRIST_HEIGHT - _WRIST_SPARE)
+
+
+def most_lean(radius: ArrayLike, height: ArrayLike) -> Array:
+    """From which an object that is let go still drops upright, with much to spare."""
+    return _MOST_LEAN * np.arctan2(radius, np.divide(height, 2))
+
+
+def letting_go(
+    hand: Hand, object_from_tcp: Transform, allowed_lean: ArrayLike, radius: Array | float, support: float
+) -> Transform:
+    """The hand's poses over a spot at the height `support`.
+
+    A level hand would put the arm's wrist on the table. The load then leans away by a few degrees, which
+    lifts the wrist, and drops upright once it is let go. Without that no short mug could be turned over.
+    """
+    wrists = object_from_tcp[:, :3, 3] - object_from_tcp[:, :3, 2] * (hand.length + WRIST_BEHIND)
+    out = np.maximum(np.hypot(wrists[:, 0], wrists[:, 1]), 1e-6)
+    lacking = WRIST_HEIGHT + _WRIST_SPARE - PLACE_GAP - wrists[:, 2] - support
+    lean = np.clip(lacking / out, 0, allowed_lean)
+    zero, rise = np.zeros_like(lean), PLACE_GAP + support + lean * radius / 2  # for the far edge of its base
+    turn = (lean * wrists[:, 1] / out, -lean * wrists[:, 0] / out, zero)
+    return from_pose(np.column_stack([zero, zero, rise, *turn])) @ object_from_tcp
 
 
 def load_of(trial: Trials) -> Load:
@@ -69,26 +108,35 @@ def can_lift(hand: Hand, scene: Scene, trial: Trials) -> bool:
     return not touches_lifting(hand.boxes(trial.size("width")), trial.pick, others, _STRAYS)[0]
 
 
-def clear_places(hand: Hand, scene: Scene, trial: Trials) -> Transform:
+def clear_places(hand: Hand, scene: Scene, trial: Trials, seat: Seat | None = None) -> Transform:
     """The hand's poses that stand the load on its spot, turned about gravity, less those that touch anything.
 
     The load's old place counts as taken: the cloud cannot tell it from its neighbours.
     """
     load, width, spot = load_of(trial), trial.size("width")[0], trial.spot[0, :3, 3]
-    places = rigid(position=np.add(spot, (0, 0, PLACE_GAP))) @ _TURNS @ invert(load.tcp_from_object)
+    over_spot = letting_go(
+        hand, invert(load.tcp_from_object)[None], 0 if seat else _most_lean(trial), load.radius, spot[2]
+    )
+    turns = np.linspace(0, 2 * np.pi, seat.turns if seat else _FREE_TURNS, endpoint=False)
+    places = rigid(trial.spot[0, :3, :3], spot * (1, 1, 0)) @ turn_about_z(turns) @ over_spot
     points = scene.coarse.points
     aside, low = np.hypot(*(points[:, :2] - spot[:2]).T), points[:, 2] < spot[2] + _SUPPORT_NOISE
-    if np.count_nonzero((aside < load.radius) & ~low) > _STRAYS or not _above_table(hand, places[0], width):
+    # The fingers may come close to the support that they have just used, but to nothing else.
+    support = aside < seat.radius if seat else low & (aside < _SUPPORT_RADIUS)
+    # Geometry cannot tell a fixture from what lies in it, so the spot's level has judged that.
+    is_taken = not seat and np.count_nonzero((aside < load.radius) & ~low) > _STRAYS
+    if is_taken or not _above_table(hand, places[0], width):
         return places[:0]
     opened = hand.boxes(opening_for(hand, width))
-    # The fingers may come close to the support that they have just used, but to nothing else.
-    support = low & (aside < _SUPPORT_RADIUS)
     for margin, obstacles in ((_PLACE_MARGIN, points[~support]), (0.0, points[support])):
         places = places[~touches_approaching(grown(opened, margin), places, obstacles, _STRAYS)]
         places = places[~touches_lifting(grown(hand.boxes(width), margin), places, obstacles, _STRAYS)]
     return places
 
 
+def _most_lean(trials: Trials) -> Array:
+    return most_lean(trials.size("radius"), trials.size("height"))
+
+
 def _above_table(hand: Hand, table_from_tcp: Transform, width: Array) -> Array:
-    lowest = [lowest_point(hand, table_from_tcp, opening) for opening in (width, opening_for(hand, width))]
-    return np.minimum(*lowest) > _TABLE_GAP
+    return lowest_point(hand, table_from_tcp, [width, opening_for(hand, width)]).min(axis=0) > _TABLE_GAP

@@ -1,18 +1,23 @@
 """A decision: from points to a pick and a place that the arm can carry out, or the reason why not."""
 
 from collections.abc import Sequence
+from copy import copy
 from pathlib import Path
 
 import numpy as np
+from scipy.special import expit, logit, softmax
 
 from appliance.clearance import touches_approaching
 from appliance.config import CellConfig
 from appliance.deliberation import Deliberation
 from appliance.errand import Errand
+from appliance.errors import InputError
 from appliance.geometry import Array, Points, Transform, from_pose
+from appliance.hand import Hand
 from appliance.hse3s import TRIALS
 from appliance.hse3s.actions import Aim
 from appliance.hse3s.bundle import Bundle, bundle_for
+from appliance.hse3s.goal import Site
 from appliance.hse3s.schedule import Level
 from appliance.hse3s.search import Policy, Search
 from appliance.hse3s.trials import Stage, Trials
@@ -21,6 +26,7 @@ from appliance.inference.settings import InferenceSettings
 from appliance.load import Load
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
+from appliance.motion.span import can_point
 from appliance.perception.rehearsal import rehearsal_cloud
 from appliance.perception.scene import Scene, scene_in_base, scene_in_view
 from appliance.perception.table import WORKSPACE
@@ -29,12 +35,14 @@ from appliance.settings import Box
 from appliance.stopwatch import Stopwatch
 
 _SHUNNED = 6.0  # in log-odds. Not for good: a grasp that ends out of reach tells the operator why.
+_AMPLE_ODDS, _LEAST_TRUST = 0.3, 0.3
 
 
 class Planner:
     """With a robot, points are in its base frame. Without one, they are in the camera's.
 
-    `threshold` replaces the bundle's least value for an attempt. `drop_pose` is for tasks without a support.
+    `threshold` replaces the bundle's least value for an attempt. `drop_pose` is for tasks without a support,
+    and `site` replaces the place of the bundle's fixture.
     """
 
     def __init__(
@@ -46,15 +54,28 @@ class Planner:
         threshold: float | None = None,
         drop_pose: Transform | None = None,
         *,
+        site: Site | None = None,
         inference: InferenceSettings | None = None,
     ) -> None:
         self.manifest = bundle.manifest
         self.robot, self.workspace, self.trials, self.drop_pose = robot, workspace, trials, drop_pose
-        self.schedule = bundle.manifest.schedule
-        if threshold is not None:
-            outcome = self.schedule.outcome.model_copy(update={"threshold": threshold})
-            self.schedule = self.schedule.model_copy(update={"outcome": outcome})
+        self.goal, self.schedule = (
+            self.manifest.goal.at(site),
+            self.manifest.schedule.attempting_from(threshold),
+        )
+        if self.goal.seat and not robot:
+            raise InputError(
+                f"the task {self.manifest.task} has a fixture, so its points must be in the base frame"
+            )
+        if self.goal.seat and not workspace.over(np.array([(*self.goal.seat.position, 0.0)]))[0]:
+            raise InputError(f"the fixture of the task {self.manifest.task} is outside the workspace")
         self._backend = open_backend(bundle, inference or InferenceSettings())
+
+    def attempting_from(self, threshold: float | None) -> "Planner":
+        """The same but for the threshold. They share their networks."""
+        other = copy(self)
+        other.schedule = self.schedule.attempting_from(threshold)
+        return other
 
     @property
     def backend(self) -> str:
@@ -101,10 +122,10 @@ class Planner:
             with watch("reach"):
                 router = Router(self.robot, hand, scene, self.workspace)
                 arm = router, np.array(self.robot.home if joints is None else joints)
-        policy = _within_reach(self._answer, arm[0], scene) if arm else self._answer
+        policy = _within_reach(self._answer, self.robot, hand, scene) if self.robot else self._answer
         rng = np.random.default_rng(seed)
-        errand = Errand(scene, self.manifest.goal, pick_region, place_region)
-        search = Search(policy, self.schedule, self.manifest.goal, scene, self.trials, rng)
+        errand = Errand(scene, self.goal, pick_region, place_region)
+        search = Search(policy, self.schedule, self.goal, scene, self.trials, rng)
         found = Deliberation(
             search,
             errand,
@@ -132,7 +153,7 @@ class Planner:
         return scene.world_from_table @ from_pose((*beside, np.pi, 0.0, 0.0))
 
 
-def _within_reach(policy: Policy, router: Router, scene: Scene) -> Policy:
+def _within_reach(policy: Policy, robot: RobotSettings, hand: Hand, scene: Scene) -> Policy:
     """The networks know no arm. This keeps their trials from approaches that it could never make."""
 
     def steered(stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
@@ -140,9 +161,13 @@ def _within_reach(policy: Policy, router: Router, scene: Scene) -> Policy:
         if stage == Stage.GRASP and isinstance(level.action, Aim):
             gazes = scene.world_from_table @ trials.gaze
             approaches = level.action.motions[:, :3, 2] @ np.swapaxes(gazes[:, :3, :3], 1, 2)
-            answers[:, -level.action.outputs :] -= _SHUNNED * ~router.could_reach(
-                gazes[:, None, :3, 3], approaches
-            )
+            can = can_point(robot, hand, scene.world_from_table[2, 3], gazes[:, :3, 3].copy(), approaches)
+            scores = answers[:, -level.action.outputs :]
+            # A position is worth less if most of its good approaches are of no use.
+            left = np.sum(softmax(scores, axis=1) * can, axis=1)
+            trust = np.clip(np.sqrt(left / _AMPLE_ODDS), _LEAST_TRUST, 1 - 1e-6)
+            answers[:, 0] = logit(expit(answers[:, 0]) * trust)
+            scores -= _SHUNNED * ~can
         return answers
 
     return steered

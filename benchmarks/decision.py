@@ -17,7 +17,7 @@ from appliance.planner import planner_for
 from benchmarks.interfaces import through_plan, through_rest
 from train_sim.scenes import dump
 from train_sim.sensor import Sensor, cameras_around
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
 
 _STAGES = ("scene", "grasp", "held", "spot", "outcome", "clearance", "reach", "total")
 _USUAL_POINTS = 200_000

@@ -14,7 +14,7 @@ from appliance.geometry import Points
 from train_sim.cell.service import Service, free_port
 from train_sim.cell.virtual_cell import VirtualCell
 from train_sim.scenes import dump
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
 
 
 def through_plan(task: str, clouds: list[Points]) -> dict[str, float]:

@@ -21,7 +21,7 @@ from train_sim.cell.controller import Command
 from train_sim.cell.service import Service, free_port
 from train_sim.cell.virtual_cell import VirtualCell
 from train_sim.scenes import dump
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
 
 _TASK = "mugs"
 

@@ -55,7 +55,7 @@ def export_bundle(run_folder: Path, out: Path) -> float:
     manifest = Manifest(
         task=run.task.name,
         goal=run.task.goal,
-        hand=run.hand,
+        hand=run.task.hand,
         schedule=run.task.schedule,
         trained_by=run.command,
         sha256={name: checksum(content) for name, content in files.items()},

@@ -8,7 +8,7 @@ from numpy.random import Generator
 
 from appliance.clearance import LIFT
 from appliance.geometry import Transform, interpolate, rigid
-from appliance.hand import APPROACH, Hand
+from appliance.hand import APPROACH
 from train_sim.physics import HAND, TABLE, World
 from train_sim.shapes.shape import Thing
 from train_sim.tasks import Task, Verdict
@@ -28,7 +28,6 @@ class Attempt:
 
 def attempt(
     task: Task,
-    hand: Hand,
     things: list[Thing],
     pick: Transform,
     opening: float,
@@ -36,8 +35,8 @@ def attempt(
     rng: Generator,
 ) -> Attempt:
     """The pads' friction and the force of the grip vary, as they do between grippers."""
-    world = World(things, hand, pad_friction=rng.uniform(0.6, 0.9))
-    force = rng.uniform(45, 90)
+    world = World(things, task.hand, pad_friction=rng.uniform(0.6, 0.9))
+    force = rng.uniform(*task.hand.force)
     back, up = rigid(position=(0, 0, -APPROACH)), rigid(position=(0, 0, LIFT))
 
     world.put_hand(pick @ back, opening)

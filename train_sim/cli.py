@@ -1,7 +1,6 @@
 """`gazepick-sim`. Each command imports what it needs, so that the demo runs without torch."""
 
 import json
-import shlex
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -9,9 +8,10 @@ from typing import Annotated
 import typer
 
 from appliance import console
-from appliance.cli import BundleOption, JsonOption, SeedOption, TaskOption, TrialsOption
+from appliance.cli import BundleOption, JsonOption, SeedOption, TrialsOption
 from appliance.errors import InputError
 from appliance.hse3s import TRIALS
+from train_sim.training_commands import TaskOption, preview, train
 
 EXTRAS = dict.fromkeys(("mujoco", "trimesh", "coacd", "httpx", "tqdm"), "sim") | dict.fromkeys(
     ("torch", "onnx", "onnxscript"), "train"
@@ -31,37 +31,22 @@ def demo(
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8080,
     seed: SeedOption = 0,
     cycles: Annotated[int, typer.Option(min=0, help="How many picks it makes of its own first.")] = 6,
+    commission: Annotated[
+        bool, typer.Option("--commission", help="Start only an uncalibrated cell, to rehearse commissioning.")
+    ] = False,
 ) -> None:
     """Start the virtual cell and the service, run a few picks, and stay up."""
     from train_sim.cell.demo import demo
+    from train_sim.cell.rehearsal import rehearse
 
-    demo(task, port, seed, cycles)
+    if commission:
+        rehearse(task, port, seed)
+    else:
+        demo(task, port, seed, cycles)
 
 
-@app.command()
-def train(
-    task: TaskOption,
-    out: Annotated[Path, typer.Option(help="The run's folder. A run that is already there is resumed.")],
-    minutes: Annotated[float, typer.Option(min=0.01, help="In all, across resumptions.")] = 30,
-    seed: SeedOption = 0,
-    start_from: Annotated[
-        Path | None, typer.Option(help="Another run, whose networks this one starts with.")
-    ] = None,
-) -> None:
-    """Train a task's networks, on a GPU if there is one."""
-    from appliance.hand import ROBOTIQ_2F85
-    from train_sim.learning.run import Run
-    from train_sim.learning.train import train
-    from train_sim.tasks import load_task
-
-    options = ["--task", task, "--minutes", f"{minutes:g}", "--seed", str(seed), "--out", out.name]
-    command = shlex.join(
-        ["gazepick-sim", "train", *options, *(["--start-from", start_from.name] if start_from else [])]
-    )
-    train(Run(load_task(task), ROBOTIQ_2F85, seed, command), out, minutes, start_from)
-    print(
-        f"Learning curves: {out / 'curves.png'}\nNext: gazepick-export onnx {shlex.quote(str(out))} --out DIR"
-    )
+app.command()(preview)
+app.command()(train)
 
 
 @app.command()
@@ -81,23 +66,33 @@ def evaluate(
     fp16: Annotated[
         bool, typer.Option("--fp16", help="Run the networks in half precision, as GPUs do.")
     ] = False,
+    sweep: Annotated[
+        Path | None,
+        typer.Option(help="Try a range of thresholds too, and plot success against help rate here."),
+    ] = None,
     as_json: JsonOption = False,
 ) -> None:
     """Measure success in physics, on fresh scenes."""
     from tqdm import tqdm
 
     from train_sim import evaluate, report
+    from train_sim.sweep import THRESHOLDS, save_sweeps
 
-    if cell and fp16:
-        raise InputError("--fp16 goes with the floating hand, not with --cell")
-    setup = evaluate.Setup(task, bundle, meshes, trials or TRIALS, threshold, seed, fp16)
+    if cell and (fp16 or sweep):
+        raise InputError("--fp16 and --sweep go with the floating hand, not with --cell")
+    setup = evaluate.Setup(
+        task, bundle, meshes, trials or TRIALS, threshold, seed, fp16, THRESHOLDS if sweep else ()
+    )
     results = (
         evaluate.in_cell(setup, episodes, cell.value)
         if cell
         else evaluate.with_floating_hand(setup, episodes)
     )
-    summary = report.summarise(list(tqdm(results, total=episodes, disable=None, leave=False)))
-    print(json.dumps({"task": task} | summary) if as_json else report.as_text(summary))
+    finished = list(tqdm(results, total=episodes, disable=None, leave=False))
+    summary, rows = report.summarise(finished), report.summarise_sweep(finished, setup.sweep)
+    print(json.dumps({"task": task} | summary | {"sweep": rows}) if as_json else report.as_text(summary))
+    if sweep:
+        save_sweeps({Path(task).stem: (rows, evaluate.threshold_of(setup))}, sweep)
 
 
 @app.command()

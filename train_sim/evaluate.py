@@ -3,7 +3,8 @@
 import multiprocessing
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from copy import deepcopy
+from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from typing import Literal
@@ -11,6 +12,7 @@ from typing import Literal
 import numpy as np
 
 from appliance.config import SearchSettings
+from appliance.errors import InputError
 from appliance.geometry import Transform, invert, rigid, transform_points
 from appliance.hse3s import TRIALS
 from appliance.hse3s.bundle import bundle_for
@@ -26,7 +28,8 @@ from train_sim.report import Episode
 from train_sim.scenes import dump
 from train_sim.sensor import Sensor
 from train_sim.shapes.meshes import read_solids
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
+from train_sim.tasks import Task
 
 _TABLE_ERROR = 0.003  # the table is up to this far from where the cell says it is
 
@@ -40,6 +43,7 @@ class Setup:
     threshold: float | None = None
     seed: int = 0
     fp16: bool = False  # as a GPU computes, but on the CPU
+    sweep: tuple[float, ...] = ()  # other thresholds to try on the same scenes
 
 
 def with_floating_hand(setup: Setup, episodes: int) -> Iterator[Episode]:
@@ -63,21 +67,34 @@ def in_cell(setup: Setup, episodes: int, arm: Literal["ur5", "ur5e"]) -> Iterato
 
 
 def run_episode(setup: Setup, number: int) -> Episode:
-    task, planner = load_task(setup.task), _planner(setup)
+    task, planner = _task(setup), _planner(setup)
     rng = np.random.default_rng([setup.seed, number])
     things = dump(task, rng, setup.meshes)
     base_from_table = rigid(position=(0, 0, rng.uniform(-_TABLE_ERROR, _TABLE_ERROR)))
     table_from_base = invert(base_from_table)
     points = Sensor().observe(things, [table_from_base @ camera for camera in _cameras(setup)], rng)
-    decision = planner.decide(transform_points(base_from_table, points), seed=number)
-    any_standing = task.any_standing(things)
-    if decision.plan is None:
-        assert decision.reason
-        return Episode(number, decision.reason.value, None, any_standing)
-    plan = decision.plan
-    pick, place = table_from_base @ plan.world_from_pick, table_from_base @ plan.world_from_place
-    outcome = attempt(task, planner.manifest.hand, things, pick, plan.opening, place, rng).outcome
-    return Episode(number, outcome, plan.value, any_standing)
+    points, any_standing = transform_points(base_from_table, points), task.any_standing(things)
+    outcomes: dict[bytes, str] = {}  # by plan
+
+    def episode(threshold: float | None) -> Episode:
+        decision = planner.attempting_from(threshold).decide(points, seed=number)
+        if (plan := decision.plan) is None:
+            assert decision.reason
+            return Episode(number, decision.reason.value, None, any_standing)
+        poses = table_from_base @ np.array([plan.world_from_pick, plan.world_from_place])
+        if (key := poses.tobytes()) not in outcomes:
+            outcomes[key] = attempt(task, things, poses[0], plan.opening, poses[1], deepcopy(rng)).outcome
+        return Episode(number, outcomes[key], plan.value, any_standing)
+
+    swept: list[Episode] = []
+    for threshold in setup.sweep:  # rising. A plan stands until the threshold passes its value.
+        stands = swept and (swept[-1].value or 1.0) >= threshold
+        swept.append(swept[-1] if stands else episode(threshold))
+    return replace(episode(None), swept=tuple(swept))
+
+
+def threshold_of(setup: Setup) -> float:
+    return _planner(setup).schedule.outcome.threshold
 
 
 def _inference(setup: Setup) -> InferenceSettings:
@@ -85,10 +102,23 @@ def _inference(setup: Setup) -> InferenceSettings:
 
 
 @cache
+def _task(setup: Setup) -> Task:
+    return load_task(setup.task)
+
+
+@cache
 def _planner(setup: Setup) -> Planner:
-    bundle = bundle_for(load_task(setup.task).name, setup.bundle)
+    task = _task(setup)
+    bundle = bundle_for(task.name, setup.bundle)
+    if bundle.manifest.hand != task.hand:
+        raise InputError(f"{bundle.directory}: the bundle was made for another hand than the task's")
     return Planner(
-        bundle, RobotSettings(), trials=setup.trials, threshold=setup.threshold, inference=_inference(setup)
+        bundle,
+        RobotSettings(),
+        trials=setup.trials,
+        threshold=setup.threshold,
+        site=task.goal.seat,
+        inference=_inference(setup),
     )
 
 

@@ -17,6 +17,7 @@ class Episode:
     outcome: str  # "success", what went wrong, or why nothing was attempted
     value: float | None  # the planner's, if it made an attempt
     any_standing: bool
+    swept: tuple["Episode", ...] = ()  # the same scene at other thresholds
 
     @property
     def success(self) -> bool:
@@ -34,6 +35,25 @@ def summarise(episodes: Sequence[Episode]) -> dict[str, Any]:
         "declined": dict(Counter(each.outcome for each in episodes if each.value is None).most_common()),
         "failed": dict(Counter(each.outcome for each in attempted if not each.success).most_common()),
     }
+
+
+def summarise_sweep(episodes: Sequence[Episode], thresholds: Sequence[float]) -> list[dict[str, Any]]:
+    rows = []
+    for index, threshold in enumerate(thresholds):
+        swept = [episode.swept[index] for episode in episodes]
+        attempts, successes = (
+            sum(each.value is not None for each in swept),
+            sum(each.success for each in swept),
+        )
+        rows.append(
+            {
+                "threshold": threshold,
+                "help_rate": round(1 - attempts / len(swept), 4),
+                "success": round(successes / len(swept), 4),
+                "success_of_attempted": round(successes / attempts, 4) if attempts else None,
+            }
+        )
+    return rows
 
 
 def as_text(summary: dict[str, Any]) -> str:

@@ -28,6 +28,7 @@ class Sensor:
     scale: float = 1.0  # of the image, from 848 x 480
     subpixel: float = 0.12  # noise of the disparity, in full-size pixels
     grain: float = 6.0  # how many full-size pixels share their noise
+    ripple: float = 0.0  # broad waves in the disparity, in full-size pixels
     holes: float = 0.02  # the share of the image that is lost in blobs
     grazing: float = 0.2  # surfaces whose cosine to the ray is below about this are lost
     smear: float = 0.3  # the share of edges that get depths between foreground and background
@@ -39,9 +40,10 @@ class Sensor:
         """From a well-tuned camera to a poor one."""
         quality = rng.uniform(0, 1.5)
         return cls(
-            scale=rng.triangular(0.45, 0.55, 1.0),
+            scale=rng.uniform(0.45, 1.0),
             subpixel=float(np.exp(rng.uniform(np.log(0.04), np.log(0.3)))),
             grain=rng.uniform(2, 9),
+            ripple=rng.uniform(0, 0.2) * (rng.random() < 0.2),
             holes=rng.choice([0.0, rng.uniform(0, 0.08), rng.uniform(0, 0.08), rng.uniform(0, 0.3)]),
             grazing=rng.uniform(0.05, 0.35),
             smear=rng.choice([0.0, rng.uniform(0, 0.8)]),
@@ -76,6 +78,8 @@ class Sensor:
         )
         smeared = field(12) > _quantile(self.smear)
         noise = (0.92 * field(self.grain) + 0.4 * field(1.5)) * self.subpixel * self.scale
+        if self.ripple:
+            noise += field(rng.uniform(30, 120)) * self.ripple * self.scale
         measured = _match(depth, lens.fx * _BASELINE, lost, smeared, noise, field(5) * 0.8 * self.scale)
         return DepthImage(np.round(measured, 3), lens)
 

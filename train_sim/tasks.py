@@ -1,39 +1,106 @@
 """A task: what is on the table, what should become of it, and the gazes that decide how."""
 
 from collections.abc import Sequence
-from pathlib import Path
-from typing import Literal
+from typing import Annotated, Any, Literal
 
 import numpy as np
+from numpy.random import Generator
+from pydantic import Discriminator, Field, Tag, field_validator, model_validator
 
-from appliance.errors import InputError
-from appliance.hse3s.schedule import Goal, Schedule
-from appliance.settings import Settings, read_toml
+from appliance.geometry import Transform
+from appliance.hand import ROBOTIQ_2F85, Hand
+from appliance.hse3s.goal import Goal
+from appliance.hse3s.schedule import Schedule
+from appliance.settings import Settings
+from train_sim.fixture import Fixture
 from train_sim.physics import HAND, TABLE, World
-from train_sim.shapes.shape import Thing
+from train_sim.shapes.families import FAMILIES, make
+from train_sim.shapes.parts import Parts
+from train_sim.shapes.shape import Shape, Thing
 
-_TASK_FILES = Path(__file__).parent / "task_files"
 TILT_TOLERANCE = np.radians(10)
 
 Verdict = Literal["success", "upside_down", "fell_over", "missed_support", "dropped"]
 
 
 class Stock(Settings):
-    kinds: tuple[str, ...]  # of shapes.families
+    """Procedural things."""
+
+    kinds: tuple[str, ...] = Field(min_length=1)
     count: tuple[int, int]
 
+    def one(self, rng: Generator) -> Shape:
+        return make(str(rng.choice(self.kinds)), rng)
 
-class Task(Settings):
-    name: str
-    objects: Stock
-    supports: Stock | None = None  # laid flat before the objects are dumped
-    strangers: tuple[str, ...] = ()  # kinds that training scenes may also hold, to be left alone
+
+def _source(table: Any) -> str:
+    return (
+        "procedural"
+        if isinstance(table, Stock) or (isinstance(table, dict) and "kinds" in table)
+        else "meshes"
+    )
+
+
+Things = Annotated[
+    Annotated[Stock, Tag("procedural")] | Annotated[Parts, Tag("meshes")], Discriminator(_source)
+]
+
+
+class Brief(Settings):
+    """All of a task but its gazes."""
+
+    name: str = Field(pattern=r"^[a-z][a-z0-9_-]{0,39}$")
+    objects: Things
+    supports: Things | None = None  # stood on the table before the objects are dumped
+    fixture: Fixture | None = None
+    strangers: tuple[str, ...] = ("carton", "can", "bowl", "tool", "fruit", "wall")  # to be left alone
+    hand: Hand = ROBOTIQ_2F85
     goal: Goal
+
+    @field_validator("objects", "supports", "strangers")
+    @classmethod
+    def _can_be_made(cls, things: Any) -> Any:
+        kinds = things if isinstance(things, tuple) else things.kinds if isinstance(things, Stock) else ()
+        if unknown := set(kinds) - set(FAMILIES):
+            raise ValueError(
+                f"no family of shapes is called {min(unknown)!r}: choose from {', '.join(FAMILIES)}"
+            )
+        if isinstance(things, Stock | Parts) and not 1 <= things.count[0] <= things.count[1]:
+            raise ValueError("count is the fewest and the most, from 1")
+        return things
+
+    @model_validator(mode="after")
+    def _has_what_the_goal_needs(self) -> "Brief":
+        if (self.goal.support == "fixture") != (self.fixture is not None):
+            raise ValueError('goal.support = "fixture" and a [fixture] table go together')
+        if self.fixture and not isinstance(self.objects, Parts):
+            raise ValueError("a fixture is for a part from objects.meshes")
+        if self.supports and self.goal.support != "object":
+            raise ValueError('[supports] needs goal.support = "object"')
+        if self.goal.support == "object" and not self.supports and self.objects.count[0] < 2:
+            raise ValueError("to be stacked on each other, objects.count must be at least 2")
+        return self
+
+
+class Task(Brief):
     schedule: Schedule
 
     @property
     def support_kinds(self) -> tuple[str, ...]:
         return (self.supports or self.objects).kinds if self.goal.support == "object" else ()
+
+    @property
+    def base_from_seat(self) -> Transform:
+        assert self.goal.seat
+        return self.goal.seat.frame(np.eye(4))
+
+    def furniture(self) -> list[Thing]:
+        """The fixture, if there is one."""
+        if not (self.fixture and isinstance(self.objects, Parts)):
+            return []
+        pose = self.base_from_seat
+        pose[2, 3] = 0.0
+        return [Thing(self.fixture.shape(self.objects), pose)]
 
     def any_standing(self, things: Sequence[Thing]) -> bool:
         return any(
@@ -46,6 +113,8 @@ class Task(Settings):
         thing = things[moved]
         if self.goal.support == "none":
             return "success" if HAND in touching and TABLE not in touching else "dropped"
+        if self.fixture and self.fixture.holds(thing, self.base_from_seat) and HAND not in touching:
+            return "success"
         if thing.tilt > TILT_TOLERANCE:
             return "upside_down" if thing.tilt > np.radians(135) else "fell_over"
         if self.goal.support == "table":
@@ -61,11 +130,7 @@ class Task(Settings):
         return "success" if supported and HAND not in touching else "missed_support"
 
 
-def task_names() -> list[str]:
-    return sorted(path.stem for path in _TASK_FILES.glob("*.toml"))
+def __getattr__(name: str) -> Any:
+    from train_sim import task_file
 
-
-def load_task(name: str) -> Task:
-    if name not in task_names():
-        raise InputError(f"unknown task {name!r}: choose from {', '.join(task_names())}")
-    return read_toml(_TASK_FILES / f"{name}.toml", Task)
+    return getattr(task_file, name)

@@ -3,28 +3,44 @@
 import numpy as np
 from numpy.random import Generator
 
-from appliance.geometry import Points
-from train_sim.scenes import arrange, draw
+from appliance.geometry import Points, from_pose
+from train_sim.scenes import arrange, draw, hovering
 from train_sim.sensor import Sensor, cameras_around
 from train_sim.shapes.families import make
-from train_sim.shapes.shape import Shape, Thing
+from train_sim.shapes.shape import Thing
 from train_sim.tasks import Task
 
 
 def varied_scene(task: Task, rng: Generator) -> list[Thing]:
     """Some things stand, and some are not the task's."""
-
-    def shape_of(kind: str) -> Shape:
-        return make(kind, rng)
-
-    shapes = draw(task.objects, shape_of, rng)
-    if task.strangers and rng.random() < 0.4:
+    shapes = draw(task.objects, rng)
+    if rng.random() < 0.5:  # among many objects the search takes an easy one, and learns little of the rest
+        shapes = shapes[: task.objects.count[0]]
+    if task.strangers and rng.random() < 0.3:
         shapes = shapes[: rng.integers(0, len(shapes) + 1)]
-        shapes += [shape_of(str(kind)) for kind in rng.choice(task.strangers, rng.integers(1, 4))]
+        shapes += [make(str(kind), rng) for kind in rng.choice(task.strangers, rng.integers(1, 4))]
     standing_share = rng.choice([0.0, 0.0, 0.0, 0.4, 1.0])
     stood = [shape for shape in shapes if shape.kind == "wall" or rng.random() < standing_share]
     dropped = [shape for shape in shapes if shape not in stood]
-    return arrange(draw(task.supports, shape_of, rng) + stood, dropped, rng, task.support_kinds)
+    return arrange(draw(task.supports, rng) + stood, dropped, rng, task.support_kinds, _furniture(task, rng))
+
+
+def _furniture(task: Task, rng: Generator) -> list[Thing]:
+    """A fixture is mostly ready, but may be gone, have been pushed aside, or have something in it."""
+    if not (furniture := task.furniture()):
+        return []
+    (fixture,), state = (
+        furniture,
+        rng.choice(["ready", "gone", "aside", "full", "fouled"], p=(0.73, 0.03, 0.06, 0.12, 0.06)),
+    )
+    if state == "aside":
+        return [Thing(fixture.shape, fixture.pose @ from_pose(rng.normal(0, (0.015, 0.015, 0, 0, 0, 0.4))))]
+    if state == "full":
+        return [fixture, Thing(task.objects.one(rng), task.base_from_seat)]
+    if state == "fouled":
+        shape = task.objects.one(rng) if rng.random() < 0.5 else make("block", rng)
+        return [fixture, hovering(shape, fixture.centre[:2], furniture, rng)]
+    return furniture if state == "ready" else []
 
 
 def glimpse(things: list[Thing], rng: Generator) -> Points:

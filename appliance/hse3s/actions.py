@@ -61,13 +61,14 @@ class Aim(Choice):
 
 
 class Spin(Choice):
-    """Turn about z. Half a turn is enough, because the fingers are alike."""
+    """Turn about z. For a hand half a turn is enough, because its fingers are alike."""
 
     kind: Literal["spin"] = "spin"
     angles: PositiveInt
+    over_degrees: float = Field(default=180, gt=0, le=360)
 
     def list_motions(self) -> Transform:
-        return turn_about_z((np.arange(self.angles) / self.angles - 0.5) * np.pi)
+        return turn_about_z((np.arange(self.angles) / self.angles - 0.5) * np.radians(self.over_degrees))
 
 
 class Nudge(Settings):

@@ -12,7 +12,8 @@ import numpy as np
 from appliance.errors import InputError, describe
 from appliance.geometry import Array
 from appliance.hand import Hand
-from appliance.hse3s.schedule import Goal, Level, Schedule
+from appliance.hse3s.goal import Goal
+from appliance.hse3s.schedule import Level, Schedule
 from appliance.settings import Settings
 
 FORMAT: Final = 1

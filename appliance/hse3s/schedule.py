@@ -46,12 +46,11 @@ class Schedule(Settings):
             raise ValueError("two levels have the same name")
         return self
 
+    def attempting_from(self, threshold: float | None) -> "Schedule":
+        if threshold is None:
+            return self
+        return self.model_copy(update={"outcome": self.outcome.model_copy(update={"threshold": threshold})})
+
     @property
     def levels(self) -> tuple[Level, ...]:
         return (*self.grasp, *self.held, *self.spot, self.outcome)
-
-
-class Goal(Settings):
-    support: Literal["table", "object", "none"]  # with none, the object is let go at the cell's drop pose
-    support_height: tuple[float, float] = (0.0, 1.0)  # of the top of an object that may serve
-    fallen_first: bool = False

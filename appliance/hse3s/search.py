@@ -10,7 +10,8 @@ import numpy as np
 from appliance.geometry import Array, Points, rigid, turn_about_z
 from appliance.hse3s.actions import Choice
 from appliance.hse3s.gaze import draw
-from appliance.hse3s.schedule import Goal, Level, Schedule
+from appliance.hse3s.goal import Goal
+from appliance.hse3s.schedule import Level, Schedule
 from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import CELL, Scene
 
@@ -53,14 +54,10 @@ class Search:
         """From the `allowed` cells of the table to where each held object could stand."""
         if not self.schedule.spot or not len(trials):
             return trials
-        trials = self._best(Stage.SPOT, trials, self._share(self.schedule.spot[0]), repeat=True)
-        places, odds = self._supports(trials, allowed)
-        supported = odds.sum(axis=1) > 0
-        trials, odds = self.keep(trials, supported, "no support"), odds[supported].cumsum(axis=1)
-        if not len(trials):
-            return trials
-        origins = places[np.argmax(odds > self.rng.random((len(odds), 1)) * odds[:, -1:], axis=1)]
-        trials = trials.looking_at(self._turned_at(origins))
+        if seat := self.goal.seat:
+            trials = trials.looking_at(np.tile(seat.frame(self.scene.world_from_table), (len(trials), 1, 1)))
+        else:
+            trials = self._at_supports(trials, allowed)
         return self._descend(Stage.SPOT, self.schedule.spot, trials).concluding(Stage.SPOT)
 
     def judged(self, trials: Trials) -> Trials:
@@ -94,6 +91,17 @@ class Search:
         near = np.linalg.norm(hands[:, None] - hands, axis=2) < _NEIGHBOURHOOD
         promise *= _CROWDING ** np.sum(near & (promise > promise[:, None]), axis=1)
         return trials[np.resize(np.argsort(-promise, kind="stable"), count)]
+
+    def _at_supports(self, trials: Trials, allowed: Array) -> Trials:
+        """Each several times over, at a point of some support."""
+        trials = self._best(Stage.SPOT, trials, self._share(self.schedule.spot[0]), repeat=True)
+        places, odds = self._supports(trials, allowed)
+        supported = odds.sum(axis=1) > 0
+        trials, odds = self.keep(trials, supported, "no support"), odds[supported].cumsum(axis=1)
+        if not len(trials):
+            return trials
+        origins = places[np.argmax(odds > self.rng.random((len(odds), 1)) * odds[:, -1:], axis=1)]
+        return trials.looking_at(self._turned_at(origins))
 
     def _supports(self, trials: Trials, allowed: Array) -> tuple[Points, Array]:
         """Points to start from, and each trial's odds of starting at each."""

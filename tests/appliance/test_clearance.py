@@ -53,7 +53,7 @@ def test_sweeps_agree_with_stepping_along_them(rng):
         path = transform_points(invert(pose), point) - np.linspace(0, 1, 400)[:, None] * sweep
         path[:, 0] = np.abs(path[:, 0])
         stepped = np.all((path[:, None] >= boxes[:, 0]) & (path[:, None] <= boxes[:, 1]), axis=2).any()
-        swept = touches(boxes, pose[None], sweep[None], point)[0]
+        swept = touches(boxes, pose[None], point, sweeps=sweep[None])[0]
         assert swept or not stepped
         disagreements, touched = disagreements + (swept != stepped), touched + swept
     assert touched > 30

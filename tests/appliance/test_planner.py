@@ -11,7 +11,7 @@ from train_sim.sensor import Sensor, cameras_around
 from train_sim.shapes.families import weigh
 from train_sim.shapes.shape import Thing
 from train_sim.shapes.solids import box
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
 
 LEFT = Box(min=(0.25, 0.02, 0), max=(0.75, 0.25, 0.3))
 RIGHT = Box(min=(0.25, -0.25, 0), max=(0.75, -0.02, 0.3))
@@ -30,8 +30,8 @@ def standing_mug(mug):
 def carried_out(planner, things, plan, base_from_world=None):
     base_from_world = np.eye(4) if base_from_world is None else base_from_world
     pick, place = base_from_world @ plan.world_from_pick, base_from_world @ plan.world_from_place
-    task, hand = load_task(planner.manifest.task), planner.manifest.hand
-    return attempt(task, hand, things, pick, plan.opening, place, np.random.default_rng(0))
+    task = load_task(planner.manifest.task)
+    return attempt(task, things, pick, plan.opening, place, np.random.default_rng(0))
 
 
 def test_the_fallen_mug_comes_first_and_ends_upright(planner, see, fallen_mug, standing_mug):

@@ -8,7 +8,6 @@ import pytest
 import torch
 
 from appliance.errors import InputError
-from appliance.hand import ROBOTIQ_2F85
 from appliance.hse3s.bundle import load_bundle, shipped_bundle
 from appliance.hse3s.schedule import Schedule
 from appliance.inference.onnx_cpu import OnnxCpu
@@ -17,7 +16,7 @@ from export.onnx_bundle import export_bundle
 from train_sim.learning.practice import practise
 from train_sim.learning.run import Run
 from train_sim.learning.train import train
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
 
 
 def fresh_run(seed=0):
@@ -35,7 +34,7 @@ def fresh_run(seed=0):
         spot=(levels["spot"],),
         outcome=levels["outcome"],
     )
-    return Run(task.model_copy(update={"schedule": schedule}), ROBOTIQ_2F85, seed, "a command")
+    return Run(task.model_copy(update={"schedule": schedule}), seed, "a command")
 
 
 @pytest.fixture(scope="module")
@@ -56,7 +55,7 @@ def test_a_run_resumes_from_its_checkpoint(folder):
 
 
 def test_another_run_does_not_overwrite_it(folder):
-    with pytest.raises(InputError, match="another task, hand or seed"):
+    with pytest.raises(InputError, match="another task or seed"):
         train(fresh_run(seed=1), folder, minutes=1)
 
 
@@ -67,7 +66,7 @@ def test_practice_learns_what_physics_makes_of_a_policy(rng):
         name: SimpleNamespace(answer=partial(backend.run, name), features=lambda maps, states: states)
         for name in bundle.networks
     }
-    experiences = [each for _ in range(5) for each in practise(task, ROBOTIQ_2F85, students, rng)]
+    experiences = [each for _ in range(5) for each in practise(task, students, rng)]
     assert len({each.features.tobytes() for each in experiences}) == len(experiences) > 8
     assert np.mean([each.success for each in experiences]) > 0.5
 

@@ -10,7 +10,7 @@ from train_sim.physics import World
 from train_sim.shapes.families import weigh
 from train_sim.shapes.shape import Thing
 from train_sim.shapes.solids import box, ring, stack
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
 
 
 def down_at(x, y, z):
@@ -45,15 +45,13 @@ def test_the_fingers_advance_as_the_hands_table_says():
     ],
 )
 def test_stacking_is_judged_by_what_happens(blocks, rng, pick, place, outcome):
-    result = attempt(load_task("blocks"), HAND, blocks, down_at(*pick), 0.07, down_at(*place), rng)
+    result = attempt(load_task("blocks"), blocks, down_at(*pick), 0.07, down_at(*place), rng)
     assert result.outcome == outcome
 
 
 def test_friction_alone_holds_so_a_heavy_block_stays_behind(blocks, rng):
     blocks[0] = Thing(replace(blocks[0].shape, mass=40.0), blocks[0].pose)
-    result = attempt(
-        load_task("blocks"), HAND, blocks, down_at(0.4, 0, 0.04), 0.07, down_at(0.6, 0, 0.082), rng
-    )
+    result = attempt(load_task("blocks"), blocks, down_at(0.4, 0, 0.04), 0.07, down_at(0.6, 0, 0.082), rng)
     assert result.outcome == "missed_grasp"
 
 

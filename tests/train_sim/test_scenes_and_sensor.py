@@ -13,7 +13,7 @@ from train_sim.shapes.families import FAMILIES, make, weigh
 from train_sim.shapes.meshes import read_solids
 from train_sim.shapes.shape import Thing
 from train_sim.shapes.solids import box
-from train_sim.tasks import load_task, task_names
+from train_sim.task_file import load_task, task_names
 
 
 @pytest.mark.parametrize("kind", FAMILIES)

@@ -10,18 +10,17 @@ from appliance.clearance import grown, lowest_point, opening_for, touches_approa
 from appliance.geometry import Array, Points, Transform, invert, rigid, unit
 from appliance.hand import Hand
 from appliance.kernels import kernel
+from appliance.placing import WRIST_BEHIND, WRIST_HEIGHT, letting_go, most_lean
 from train_sim.expert.pinch import centred, pinch
-from train_sim.shapes.shape import Thing
+from train_sim.shapes.shape import Stance, Thing
 
 _ENOUGH, _MOST_ROUNDS, _BARREN_ROUNDS = 220, 6, 4
 _PAIRS_A_ROUND, _APPROACHES_A_PAIR = 300, 5
-_LIGHT = 0.12  # kg. A camera cannot weigh, so the best grasp of a light thing is that of a heavy one too.
+_MOST_SKEW, _MOST_TAPER = np.radians(12), np.radians(24)
 _FERTILE = 0.02  # surface this near a good contact is worth more tries
 _MARGIN = 0.002  # that the policy's error may use up
-_WRIST_BEHIND = 0.09  # a UR's wrist, from the flange
-_WRIST_HEIGHT = 0.052  # the least at which its centre clears the table
 _OVERTURNED = np.radians(165)
-_EASY_TILT = np.radians(105)
+_EASY_TILT = np.radians(85)
 
 
 @dataclass(frozen=True)
@@ -37,7 +36,9 @@ class Grasps:
         return Grasps(self.poses[rows], self.widths[rows], self.merits[rows])
 
     def weighted(self, factors: Array | float) -> "Grasps":
-        return Grasps(self.poses, self.widths, self.merits * factors)
+        """Less those that are left with no merit."""
+        merits = self.merits * factors
+        return Grasps(self.poses, self.widths, merits)[merits > 0]
 
     @classmethod
     def joined(cls, lists: list["Grasps"]) -> "Grasps":
@@ -49,19 +50,24 @@ class Grasps:
         )
 
 
-def grasps_of(hand: Hand, thing: Thing, stance: Transform | None, others: Points, rng: Generator) -> Grasps:
-    """In the base frame. `stance` is the frame of the thing's base, if it has to be stood on that.
+def grasps_of(
+    hand: Hand, thing: Thing, stance: Stance, stood: bool, others: Points, rng: Generator
+) -> Grasps:
+    """In the base frame. If it is to be `stood` in that stance, only those that allow it.
 
     Once a round has found some, later rounds try only around their contacts.
     """
     points = thing.shape.surface.points
     fertile = np.arange(len(points))
     # Only a level hand can turn a thing over, and chance would seldom give one.
-    level = stance is not None and stance[2, 2] < np.cos(_OVERTURNED)
+    level = stood and stance.frame[2, 2] < np.cos(_OVERTURNED)
     grasps = Grasps.joined([])
     for attempt in range(_MOST_ROUNDS):
-        candidates = _antipodal(hand, thing, rng.choice(fertile, _PAIRS_A_ROUND), level, rng)
-        found = _sound(hand, thing, _possible(hand, candidates, stance, others))
+        found = _antipodal(hand, thing, rng.choice(fertile, _PAIRS_A_ROUND), level, rng)
+        found = found.weighted(ease(hand, found.poses, found.widths, 1.5 * _MARGIN))
+        if stood:
+            found = found.weighted(ease_of_standing(hand, stance, found.poses, found.widths, 1.5 * _MARGIN))
+        found = _sound(hand, thing, stance, _clear(hand, thing, found, others))
         if len(found) and not len(grasps):
             poses = invert(thing.pose) @ found.poses
             middles = poses[:, :3, 3] + poses[:, :3, 2] * hand.reach / 2
@@ -73,52 +79,59 @@ def grasps_of(hand: Hand, thing: Thing, stance: Transform | None, others: Points
     return grasps
 
 
-def _possible(hand: Hand, grasps: Grasps, stance: Transform | None, others: Points) -> Grasps:
-    for table_from_base in [np.eye(4)] if stance is None else [np.eye(4), invert(stance)]:
-        grasps = grasps.weighted(ease(hand, table_from_base @ grasps.poses, grasps.widths, 1.5 * _MARGIN))
-        grasps = grasps[grasps.merits > 0]
-    boxes = grown(hand.boxes(opening_for(hand, grasps.widths)), _MARGIN)
-    return grasps[~touches_approaching(boxes, grasps.poses, others)]
-
-
-def _sound(hand: Hand, thing: Thing, grasps: Grasps) -> Grasps:
-    shape = thing.shape
-    poses, opening = invert(thing.pose) @ grasps.poses, opening_for(hand, grasps.widths)
-    clear = ~touches_approaching(grown(hand.boxes(opening), _MARGIN / 2), poses, shape.surface.sparse)
-    held = pinch(hand, shape, poses[clear], opening[clear])
-    held = held._replace(strain=held.strain * min(1.0, _LIGHT / shape.mass))
-    good = (held.soundness > 0.5) & (held.slant < np.radians(8)) & (held.width < hand.stroke - 2 * _MARGIN)
-    merits = (
-        held.soundness
-        * np.exp(-6 * held.strain - (held.slant / np.radians(10)) ** 2)
-        * np.clip(held.depth / 0.013, 0, 1)
-        * np.clip((hand.stroke - held.width) / 0.014, 0, 1)
-    )
-    return Grasps(centred(grasps.poses[clear], held.offset), held.width, merits * grasps.merits[clear])[good]
-
-
 def ease(hand: Hand, table_from_tcp: Transform, widths: Array, margin: float) -> Array:
     """0 where the hand or the wrist would touch the table, and 1 for a hand that points straight down."""
     downward = -table_from_tcp[:, 2, 2]
-    clear = table_from_tcp[:, 2, 3] + downward * (hand.length + _WRIST_BEHIND) > _WRIST_HEIGHT
+    clear = table_from_tcp[:, 2, 3] + downward * (hand.length + WRIST_BEHIND) > WRIST_HEIGHT
     for opening in (widths, opening_for(hand, widths)):
         clear[clear] = lowest_point(hand, table_from_tcp[clear], opening[clear]) > margin
     return (clear & (downward > -0.15)) * np.exp(-((np.arccos(np.clip(downward, -1, 1)) / _EASY_TILT) ** 2))
 
 
+def ease_of_standing(hand: Hand, stance: Stance, picks: Transform, widths: Array, margin: float) -> Array:
+    lean = most_lean(stance.radius, stance.height) if stance.nest is None else 0.0
+    places = letting_go(hand, invert(stance.frame) @ picks, lean, stance.radius, stance.support)
+    eases = ease(hand, places, widths, margin)
+    if stance.nest is not None:
+        boxes = grown(hand.boxes(opening_for(hand, widths)), margin)
+        eases *= ~touches_approaching(boxes, invert(stance.frame) @ picks, stance.nest)
+    return eases
+
+
+def _clear(hand: Hand, thing: Thing, grasps: Grasps, others: Points) -> Grasps:
+    boxes = hand.boxes(opening_for(hand, grasps.widths))
+    own = invert(thing.pose) @ grasps.poses
+    clear = ~touches_approaching(grown(boxes, _MARGIN / 2), own, thing.shape.surface.sparse)
+    clear[clear] = ~touches_approaching(grown(boxes[clear], _MARGIN), grasps.poses[clear], others)
+    return grasps[clear]
+
+
+def _sound(hand: Hand, thing: Thing, stance: Stance, grasps: Grasps) -> Grasps:
+    """A merit is fussier than the chance of success, so that the policy's own error has room."""
+    held = pinch(hand, thing, stance, grasps.poses, opening_for(hand, grasps.widths))
+    good = (held.skew < _MOST_SKEW) & (held.taper < _MOST_TAPER) & (held.width < hand.stroke - 1.5 * _MARGIN)
+    merits = (
+        held.soundness**2
+        / (1 + (2 * held.strain) ** 2) ** 0.75
+        * np.exp(-((held.skew / _MOST_SKEW) ** 2) - (held.sideways / 0.008) ** 2)
+        * np.clip(held.depth / 0.013, 0, 1)
+        * np.clip((hand.stroke - held.width) / 0.014, 0, 1)
+    )
+    good &= (held.soundness > 0.1) & (held.depth > 0.004)
+    return Grasps(centred(grasps.poses, held.offset), held.width, merits * grasps.merits)[good]
+
+
 def _antipodal(hand: Hand, thing: Thing, first: Array, level: bool, rng: Generator) -> Grasps:
     """Hands around pairs of opposite surface points, from every side but below, and at every depth."""
-    shape = thing.shape
-    points, normals = shape.surface
-    second = _opposite(
-        points, normals, len(shape.surface.sparse), first, rng.random(len(first)) < 0.5, hand.stroke
-    )
-    first, second = (np.repeat(ends[second >= 0], _APPROACHES_A_PAIR) for ends in (first, second))
-    closing = unit(normals[first] - normals[second])
+    points, normals = thing.shape.surface
+    searched, through_body = len(thing.shape.surface.sparse), rng.random(len(first)) < 0.5
+    second, closing = _opposite(points, normals, searched, first, through_body, hand.stroke)
+    rows = np.repeat(np.flatnonzero(second >= 0), _APPROACHES_A_PAIR)
+    first, second, closing = first[rows], second[rows], unit(closing[rows])
     widths = np.abs(np.sum((points[first] - points[second]) * closing, axis=1))
     across = rng.normal(size=closing.shape)
     if level:
-        across = thing.pose[2, :3] * np.sign(across[:, :1]) + 0.04 * across
+        across = thing.pose[2, :3] * np.sign(across[:, :1]) + 0.05 * across
     approach = unit(np.cross(closing, across))
     approach *= np.where(approach @ thing.pose[2, :3] > 0.1, -1, 1)[:, None]
     depths = rng.uniform(0.005, 0.024, len(widths))
@@ -130,20 +143,28 @@ def _antipodal(hand: Hand, thing: Thing, first: Array, level: bool, rng: Generat
 
 @kernel
 def _opposite(
-    points: Points, normals: Points, searched: int, first: Array, furthest: Array, stroke: float
-) -> Array:
-    """Where a ray into the surface comes out again, or -1: through one wall, or through the whole body."""
-    second = np.full(len(first), -1)
+    points: Points, normals: Points, searched: int, first: Array, through_body: Array, stroke: float
+) -> tuple[Array, Array]:
+    """Where a ray into the surface comes out again, or -1, and the way from there to where it went in.
+
+    It passes one wall, or the whole body. A body that tapers towards its top is crossed at one height.
+    """
+    second, closing = np.full(len(first), -1), np.zeros((len(first), 3))
     for ray in range(len(first)):
         (px, py, pz), (nx, ny, nz) = points[first[ray]], normals[first[ray]]
+        flat = through_body[ray] and abs(nz) < np.sin(_MOST_TAPER)
+        if flat:
+            nx, ny, nz = nx / np.hypot(nx, ny), ny / np.hypot(nx, ny), np.float32(0)
         best = np.inf
         for index in range(searched):
             dx, dy, dz = px - points[index, 0], py - points[index, 1], pz - points[index, 2]
             along = dx * nx + dy * ny + dz * nz
             aside = dx * dx + dy * dy + dz * dz - along * along
-            if aside < (0.006 + 0.1 * along) ** 2 and 0.001 < along < stroke:
-                facing = nx * normals[index, 0] + ny * normals[index, 1] + nz * normals[index, 2]
-                cost = (-along if furthest[ray] else along) + np.sqrt(abs(aside)) + 0.1 * facing
-                if facing < -0.95 and cost < best:
+            if (aside < (0.006 + 0.1 * along) ** 2) & (along > 0.001) & (along < stroke):
+                mx, my, mz = normals[index]
+                facing = nx * mx + ny * my + nz * mz
+                cost = (-along if through_body[ray] else along) + np.sqrt(abs(aside)) + 0.1 * facing
+                if facing < (-0.88 if flat else -0.95) and cost < best:
                     best, second[ray] = cost, index
-    return second
+                    closing[ray] = nx - mx, ny - my, normals[first[ray], 2] - mz
+    return second, closing

@@ -1,39 +1,31 @@
 """A settled scene together with all that the expert knows of it. Everything is in the base frame."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 from numpy.random import Generator
 from scipy.spatial import KDTree
 
-from appliance.geometry import Array, Points, Transform, aim_z, invert, rigid, transform_points
-from appliance.hand import Hand
+from appliance.geometry import Array, Points, transform_points
 from appliance.turning import UPSIDE_DOWN
 from train_sim.expert.grasps import Grasps, grasps_of
-from train_sim.shapes.shape import Thing
+from train_sim.shapes.shape import Stance, Thing
 from train_sim.tasks import TILT_TOLERANCE, Task
 
 _LEVEL = np.radians(4)  # a support that slopes more is not used
 _BURIED = 0.25  # the merit left to a thing that something lies on
-_FEW = 40
-_HALF_WAY = 0.6  # the merit left to a grasp that can only lay a thing on its side, for a second grasp
-_GOOD_MERIT = 0.3  # a grasp this good is as good as any
-
-
-class Stance(NamedTuple):
-    """How a thing would stand."""
-
-    frame: Transform  # its base, with z along its way up
-    radius: float
-    height: float
+_CANNOT_TIP = np.radians(60)  # for a thing that need not stand, and may turn a little in the hand
+_JAMMING = np.radians(12)  # a part that goes into a fixture askew does not find its seat
+_FEW = 8
+_HALF_WAY = 0.2  # the merit left to a grasp that can only lay a thing on its side, for a second grasp
+_GOOD_MERIT = 0.25  # a grasp this good is as good as any
 
 
 @dataclass(frozen=True)
 class Lesson:
     things: list[Thing]
     stances: list[Stance]
-    footings: Transform  # by thing: what it is put down on next. Its base, unless no grasp can stand it up.
+    footings: list[Stance]  # how each is put down next: its stance, unless no grasp can stand it up
     wanted: Array  # by thing: whether the task is to move it
     buried: Array
     supports: Array  # by thing: whether its top is level and of a kind to stand things on
@@ -43,25 +35,26 @@ class Lesson:
         return _surfaces(self.things)
 
 
-def study(task: Task, hand: Hand, things: list[Thing], rng: Generator) -> Lesson:
+def study(task: Task, things: list[Thing], rng: Generator) -> Lesson:
     points, owners = _surfaces(things)
-    placed = task.goal.support != "none"
-    stances = [_stance(thing, thing.up if placed else np.array([0.0, 0.0, 1.0])) for thing in things]
+    hand, placed = task.hand, task.goal.support != "none"
+    stances = [_stance(task, thing) for thing in things]
     wanted = np.array(
         [thing.shape.kind in task.objects.kinds and not _finished(task, thing, things) for thing in things]
     )
     buried = np.array([_is_buried(thing, things) for thing in things])
     supports = np.array([thing.shape.kind in task.support_kinds and thing.tilt < _LEVEL for thing in things])
-    lists, footings = [], np.array([stance.frame for stance in stances])
+    lists, footings = [], list(stances)
     for index in np.flatnonzero(wanted):
         thing = things[index]
         near = (owners != index) & (np.linalg.norm(points - thing.centre, axis=1) < thing.shape.radius + 0.2)
-        grasps = grasps_of(hand, thing, footings[index] if placed else None, points[near], rng)
+        grasps = grasps_of(hand, thing, stances[index], placed, points[near], rng)
         if placed and thing.tilt > UPSIDE_DOWN and len(grasps) < _FEW:
-            footings[index] = _stance(thing, thing.pose[:3, 0]).frame  # on its side, with any handle up
-            on_the_way = grasps_of(hand, thing, footings[index], points[near], rng).weighted(_HALF_WAY)
-            grasps = Grasps.joined([grasps, on_the_way])
-        lists.append(grasps.weighted((_BURIED if buried[index] else 1.0) / _GOOD_MERIT))
+            footings[index] = thing.stance(thing.pose[:3, 0])._replace(tipping=_CANNOT_TIP)  # any handle up
+            grasps = grasps_of(hand, thing, footings[index], placed, points[near], rng).weighted(_HALF_WAY)
+        # The best of a hard thing's grasps must not be lost among an easy neighbour's, nor under a threshold.
+        fairness = (_GOOD_MERIT * grasps.merits.max(initial=1e-9)) ** -0.5
+        lists.append(grasps.weighted(fairness * (_BURIED if buried[index] else 1.0)))
     return Lesson(things, stances, footings, wanted, buried, supports, Grasps.joined(lists))
 
 
@@ -71,16 +64,21 @@ def _surfaces(things: list[Thing]) -> tuple[Points, Array]:
     return np.concatenate(clouds), np.repeat(np.arange(len(things)), [len(cloud) for cloud in clouds])
 
 
-def _stance(thing: Thing, up: Array) -> Stance:
-    # On the axis, whatever a handle does.
-    middle = thing.pose[:3, 3] + thing.pose[:3, 2] * thing.shape.centre[2]
-    frame = rigid(position=middle) @ aim_z(up)
-    x, y, z = transform_points(invert(frame) @ thing.pose, thing.shape.vertices).T
-    return Stance(frame @ rigid(position=(0, 0, z.min())), float(np.hypot(x, y).max()), float(np.ptp(z)))
+def _stance(task: Task, thing: Thing) -> Stance:
+    if task.goal.support == "none":
+        return thing.stance(np.array([0.0, 0.0, 1.0]))._replace(tipping=_CANNOT_TIP)
+    stance = thing.upright()
+    if task.goal.seat:
+        (fixture,), height = task.furniture(), task.goal.seat.height
+        nest = fixture.shape.surface.sparse - (0, 0, height)
+        return stance._replace(tipping=_JAMMING, support=height, nest=nest)
+    return stance._replace(support=task.goal.support_height[0])
 
 
 def _finished(task: Task, thing: Thing, things: list[Thing]) -> bool:
-    """Whether it already stands on one of the task's supports."""
+    """Whether it already stands on one of the task's supports, or in its fixture."""
+    if seat := task.goal.seat:
+        return bool(np.linalg.norm(thing.centre[:2] - seat.position) < seat.radius)
     return (
         task.supports is not None
         and thing.tilt < TILT_TOLERANCE

@@ -37,6 +37,13 @@ def votes_for_direction(action: Aim, directions: Array) -> Array:
     return np.exp((directions @ action.motions[:, :3, 2].T - 1) / (0.6 * _spacing(action)) ** 2)
 
 
+def votes_for_heading(action: Spin, headings: Array, turns: int) -> Array:
+    """For a thing that is the same after each of so many `turns`."""
+    wanted, offered = (np.arctan2(each[:, 1], each[:, 0]) for each in (headings, action.motions[:, :3, 0]))
+    spread = 0.6 * np.radians(action.over_degrees) / action.angles * turns
+    return np.exp((np.cos(turns * (wanted[:, None] - offered)) - 1) / spread**2)
+
+
 def pull(base_from_gaze: Transform, grasps: Grasps) -> tuple[Transform, Array]:
     """The motion to the middle of the good grasps nearby, and their width. NaN where there are none.
 

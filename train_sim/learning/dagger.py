@@ -10,7 +10,6 @@ from numpy.random import Generator
 from scipy.special import logit
 
 from appliance.geometry import Array
-from appliance.hand import Hand
 from appliance.hse3s.actions import Choice
 from appliance.hse3s.schedule import Level
 from appliance.hse3s.trials import Stage, Trials
@@ -22,7 +21,7 @@ from train_sim.learning.student import Replay, Student
 from train_sim.tasks import Task
 from train_sim.variety import glimpse
 
-_TRIALS = 32  # few, because the gazes of one cloud teach much the same
+_TRIALS = 56  # more would teach much the same, and fewer would not pay for the cloud
 _TREMOR = 0.25  # in a nudge's units: keeps a second pass from only ever seeing what is already right
 
 
@@ -71,7 +70,6 @@ class _Supervised:
 
 def visit(
     task: Task,
-    hand: Hand,
     lesson: Lesson,
     students: dict[str, Student],
     replays: dict[str, Replay],
@@ -80,7 +78,7 @@ def visit(
 ) -> Marks:
     """One search of one scene."""
     scene = scene_in_base(glimpse(lesson.things, rng))
-    teacher = Teacher(task, hand, lesson, scene.world_from_table)
+    teacher = Teacher(task, lesson, scene.world_from_table)
     policy = _Supervised(students, replays, teacher, expert_share, rng, Marks(0.0))
-    roll_out(task, hand, scene, policy, _TRIALS, rng)
+    roll_out(task, scene, policy, _TRIALS, rng)
     return policy.marks if len(lesson.grasps) else Marks(None, policy.marks.answers)

@@ -6,7 +6,6 @@ from concurrent.futures import Executor
 import numpy as np
 from numpy.random import Generator
 
-from appliance.hand import Hand
 from appliance.hse3s.actions import Choice
 from train_sim.expert.lesson import Lesson, study
 from train_sim.learning import dagger
@@ -14,9 +13,9 @@ from train_sim.learning.student import BATCH, Replay, Student
 from train_sim.tasks import Task
 from train_sim.variety import varied_scene
 
-_VISITS_A_ROUND = 36
-_LESSONS_A_ROUND = 6
-_LESSONS_AT_HAND = 100
+_VISITS_A_ROUND = 24
+_LESSONS_A_ROUND = 12
+_LESSONS_AT_HAND = 150
 _REPLAY = 40_000
 _USES_A_GAZE = 3
 _USES_A_CHOICE = 2  # choices need less: only the last nudges decide the precision
@@ -26,10 +25,8 @@ _COOLING = 0.7  # the share of the time over which the learning rate falls to ze
 
 
 class Imitation:
-    def __init__(
-        self, task: Task, hand: Hand, students: dict[str, Student], pool: Executor, rng: Generator
-    ) -> None:
-        self.task, self.hand, self.students, self.pool, self.rng = task, hand, students, pool, rng
+    def __init__(self, task: Task, students: dict[str, Student], pool: Executor, rng: Generator) -> None:
+        self.task, self.students, self.pool, self.rng = task, students, pool, rng
         self.replays = {name: Replay(student.level, _REPLAY) for name, student in students.items()}
         self.used = dict.fromkeys(students, 0)
         self.lessons: deque[Lesson] = deque(maxlen=_LESSONS_AT_HAND)
@@ -50,11 +47,11 @@ class Imitation:
         return row
 
     def _new_lesson(self, rng: Generator) -> Lesson:
-        return study(self.task, self.hand, varied_scene(self.task, rng), rng)
+        return study(self.task, varied_scene(self.task, rng), rng)
 
     def _visit(self, expert_share: float, rng: Generator) -> dagger.Marks:
         lesson = self.lessons[rng.integers(len(self.lessons))]
-        return dagger.visit(self.task, self.hand, lesson, self.students, self.replays, expert_share, rng)
+        return dagger.visit(self.task, lesson, self.students, self.replays, expert_share, rng)
 
     def _steps_due(self, name: str) -> int:
         uses = _USES_A_CHOICE if isinstance(self.students[name].level.action, Choice) else _USES_A_GAZE

@@ -14,22 +14,22 @@ _WIDTH = 192
 class Halving(nn.Module):
     """A convolution of stride 2. Its weights are kept as a matrix, which is what Muon optimises."""
 
-    def __init__(self, inputs: int, outputs: int, size: int) -> None:
+    def __init__(self, inputs: int, outputs: int, size: int, gain: float = 1.0) -> None:
         super().__init__()
         self.patch = nn.Linear(size * size * inputs, outputs)
         nn.init.kaiming_normal_(self.patch.weight)
-        self.shape = (outputs, size, size, inputs)
+        self.shape, self.gain = (outputs, size, size, inputs), gain
 
     def forward(self, image: Tensor) -> Tensor:
-        kernel = self.patch.weight.view(self.shape).permute(0, 3, 1, 2)
-        return functional.relu(functional.conv2d(image, kernel, self.patch.bias, stride=2, padding=1))
+        kernel = (self.gain * self.patch.weight).view(self.shape).permute(0, 3, 1, 2)
+        return functional.conv2d(image, kernel, self.patch.bias, stride=2, padding=1).relu_()
 
 
 class LevelNetwork(nn.Module):
     def __init__(self, level: Level) -> None:
         super().__init__()
         self.trunk = nn.Sequential(
-            Halving(CHANNELS, 32, 4), Halving(32, 64, 3), Halving(64, 64, 3), nn.Flatten()
+            Halving(CHANNELS, 32, 4, gain=1 / 128), Halving(32, 64, 3), Halving(64, 64, 3), nn.Flatten()
         )
         self.from_gaze = nn.Linear(64 * (level.gaze.pixels // 8) ** 2, _WIDTH)
         self.from_state = nn.Linear(STATE_LENGTH, _WIDTH)
@@ -41,7 +41,7 @@ class LevelNetwork(nn.Module):
         return self.head(self.features(maps, state))
 
     def features(self, maps: Tensor, state: Tensor) -> Tensor:
-        features = self.from_gaze(self.trunk(maps.float() / 128)) + self.from_state(state)
+        features = self.from_gaze(self.trunk(maps.to(state.dtype))) + self.from_state(state)
         return functional.relu(features + self.block(features))
 
 

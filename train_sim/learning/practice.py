@@ -13,7 +13,6 @@ from torch.nn import functional
 
 from appliance.clearance import opening_for
 from appliance.geometry import Array
-from appliance.hand import Hand
 from appliance.hse3s.gaze import draw
 from appliance.hse3s.schedule import Level
 from appliance.hse3s.trials import Stage, Trials
@@ -36,27 +35,27 @@ class Experience:
     success: bool
 
 
-def practise(task: Task, hand: Hand, students: dict[str, Student], rng: Generator) -> list[Experience]:
+def practise(task: Task, students: dict[str, Student], rng: Generator) -> list[Experience]:
     """In a new scene: the policy's favourite, then others, the better the likelier."""
-    things = varied_scene(task, rng)
+    hand, things = task.hand, varied_scene(task, rng)
     scene = scene_in_base(glimpse(things, rng))
 
     def policy(stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
         return students[level.name].answer(maps, trials.state(stage))
 
-    trials = roll_out(task, hand, scene, policy, _TRIALS, rng)
+    trials = roll_out(task, scene, policy, _TRIALS, rng)
     trials = trials[np.sort(np.unique(trials.pick[:, :3, 3], axis=0, return_index=True)[1])]
     luck = rng.exponential(size=len(trials)) / trials.value(Stage.OUTCOME) * (np.arange(len(trials)) > 0)
     outcome, experiences = task.schedule.outcome, []
     for row in np.argsort(luck):
         trial = trials[row : row + 1]
-        places = trial.pick if task.goal.support == "none" else clear_places(hand, scene, trial)
+        places = (
+            trial.pick if task.goal.support == "none" else clear_places(hand, scene, trial, task.goal.seat)
+        )
         if not len(places) or not can_lift(hand, scene, trial):
             continue
         pick, place = scene.world_from_table @ np.array([trial.pick[0], places[rng.integers(len(places))]])
-        result = attempt(
-            task, hand, things, pick, float(opening_for(hand, trial.size("width")[0])), place, rng
-        )
+        result = attempt(task, things, pick, float(opening_for(hand, trial.size("width")[0])), place, rng)
         features = students[outcome.name].features(
             draw(scene, outcome.gaze, trial.pick), trial.state(Stage.OUTCOME)
         )

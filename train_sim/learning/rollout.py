@@ -2,7 +2,6 @@
 
 from numpy.random import Generator
 
-from appliance.hand import Hand
 from appliance.hse3s.schedule import Level, Schedule
 from appliance.hse3s.search import Policy, Search
 from appliance.hse3s.trials import Trials
@@ -11,11 +10,11 @@ from appliance.placing import PLACE_INSET, can_pick
 from train_sim.tasks import Task
 
 
-def roll_out(task: Task, hand: Hand, scene: Scene, policy: Policy, count: int, rng: Generator) -> Trials:
+def roll_out(task: Task, scene: Scene, policy: Policy, count: int, rng: Generator) -> Trials:
     """The trials that came through, best first."""
     search = Search(policy, _widened(task.schedule), task.goal, scene, count, rng)
     trials = search.grasps(scene.starts)
-    trials = search.held_objects(trials[can_pick(hand, scene, trials)])
+    trials = search.held_objects(trials[can_pick(task.hand, scene, trials)])
     return search.judged(search.spots(trials, scene.cells_in(None, PLACE_INSET)))
 
 

@@ -9,19 +9,17 @@ import torch
 from matplotlib.figure import Figure
 
 from appliance.errors import InputError, describe
-from appliance.hand import Hand
 from train_sim.learning.network import LevelNetwork, networks_for
 from train_sim.learning.practice import fit_head
 from train_sim.tasks import Task
 
-FORMAT = 1
+FORMAT = 2
 CHECKPOINT = "checkpoint.pt"
 
 
 @dataclass
 class Run:
     task: Task
-    hand: Hand
     seed: int
     command: str
     seconds: float = 0.0  # spent so far
@@ -52,8 +50,7 @@ class Run:
         """Replaces the checkpoint in one step, so that a kill leaves the old one or the new."""
         content = vars(self) | {
             "format": FORMAT,
-            "task": self.task.model_dump(),
-            "hand": self.hand.model_dump(),
+            "task": self.task.model_dump(mode="json"),
         }
         torch.save(content, folder / f"{CHECKPOINT}.partial")
         (folder / f"{CHECKPOINT}.partial").replace(folder / CHECKPOINT)
@@ -67,9 +64,11 @@ class Run:
             content = torch.load(path, map_location="cpu", weights_only=True)
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
             raise InputError(f"{path}: not a checkpoint: {describe(error)}") from error
-        if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
-            raise InputError(f"{path}: not a checkpoint of format {FORMAT}")
-        return cls(Task(**content.pop("task")), Hand(**content.pop("hand")), **content)
+        if not isinstance(content, dict) or (written := content.pop("format", None)) not in (1, FORMAT):
+            raise InputError(f"{path}: not a checkpoint of format 1 to {FORMAT}")
+        if written == 1:
+            content["task"]["hand"] = content.pop("hand")
+        return cls(Task(**content.pop("task")), **content)
 
 
 def _plot(curves: list[dict[str, float]]) -> Figure:

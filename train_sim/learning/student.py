@@ -17,6 +17,7 @@ from train_sim.learning.network import LevelNetwork
 
 BATCH = 256
 _LEARNING_RATE = 3e-3
+_CAUTION = 3.0
 
 
 class Replay:
@@ -92,8 +93,9 @@ class Student:
 
     def _forward(self, maps: Array, states: Array) -> Tensor:
         images = torch.from_numpy(maps).to(self.device).contiguous(memory_format=torch.channels_last)
+        numbers = torch.from_numpy(states).to(self.device, torch.bfloat16 if self._half else torch.float32)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self._half):
-            return self.network(images, torch.from_numpy(states).to(self.device)).float()
+            return self.network(images, numbers).float()
 
 
 def _losses(level: Level, answers: Tensor, labels: Tensor) -> dict[str, Tensor]:
@@ -101,11 +103,16 @@ def _losses(level: Level, answers: Tensor, labels: Tensor) -> dict[str, Tensor]:
     known, labels = ~labels.isnan(), labels.nan_to_num()
     split = 1 + len(level.measures)
 
+    weights = known.float()
+    if "height" in level.measures:
+        # A base that is lower than thought is pressed into its support. One that is higher merely drops.
+        weights[:, split + 2] *= torch.where(answers[:, split + 2] > labels[:, split + 2], _CAUTION, 1.0)
+
     def distance(columns: slice) -> Tensor:
         errors = functional.smooth_l1_loss(
             answers[:, columns], labels[:, columns], reduction="none", beta=0.1
         )
-        return (errors * known[:, columns]).sum() / known[:, columns].sum().clamp(min=1)
+        return (errors * weights[:, columns]).sum() / known[:, columns].sum().clamp(min=1)
 
     losses = {"value": functional.binary_cross_entropy_with_logits(answers[:, 0], labels[:, 0])}
     if level.measures:

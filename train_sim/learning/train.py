@@ -31,7 +31,7 @@ def train(fresh: Run, folder: Path, minutes: float, start_from: Path | None = No
     started, saved = time.monotonic() - run.seconds, run.seconds
     bar = tqdm(desc=run.task.name, total=seconds, initial=min(run.seconds, seconds), bar_format=_BAR)
     with ThreadPoolExecutor(CORES) as pool, bar:
-        imitation = Imitation(run.task, run.hand, students, pool, rng)
+        imitation = Imitation(run.task, students, pool, rng)
         while run.seconds < seconds:
             if run.seconds < _IMITATION * seconds:
                 row = imitation.round(run.seconds / (_IMITATION * seconds))
@@ -54,9 +54,7 @@ def train(fresh: Run, folder: Path, minutes: float, start_from: Path | None = No
 def _practice_round(
     run: Run, students: dict[str, Student], pool: Executor, rng: Generator
 ) -> dict[str, float]:
-    scenes = list(
-        pool.map(lambda each: practise(run.task, run.hand, students, each), rng.spawn(_SCENES_A_PRACTICE))
-    )
+    scenes = list(pool.map(lambda each: practise(run.task, students, each), rng.spawn(_SCENES_A_PRACTICE)))
     run.features += [torch.from_numpy(experience.features) for scene in scenes for experience in scene]
     run.successes += [experience.success for scene in scenes for experience in scene]
     favourites = [scene[0].success for scene in scenes if scene]
@@ -66,8 +64,8 @@ def _practice_round(
 def _open(fresh: Run, folder: Path, start_from: Path | None) -> Run:
     if (folder / CHECKPOINT).exists():
         run = Run.load(folder)
-        if (run.task, run.hand, run.seed) != (fresh.task, fresh.hand, fresh.seed):
-            raise InputError(f"{folder} holds a run with another task, hand or seed: choose another folder")
+        if (run.task, run.seed) != (fresh.task, fresh.seed):
+            raise InputError(f"{folder} holds a run with another task or seed: choose another folder")
         run.command = fresh.command
         return run
     if start_from:

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.random import Generator
 
-from appliance.geometry import Points
+from train_sim.shapes.bottles import bottle
 from train_sim.shapes.shape import Shape
 from train_sim.shapes.solids import Solid, box, ring, stack, tube, vessel
 
@@ -17,12 +17,16 @@ def weigh(kind: str, solid: Solid, rng: Generator) -> Shape:
     """Gives a solid the mass, balance and friction that one of its kind might have."""
     size = np.ptp(solid.vertices, axis=0)
     density, balance = _MATTER.get(kind, ((100, 600), (0.5, 0.5)))
+    mass, usual_mass = np.clip(
+        np.prod(size) * np.array([rng.uniform(*density), np.mean(density)]), 0.005, 1.0
+    )
     return Shape(
         kind,
         solid.vertices,
         solid.faces,
         solid.parts,
-        mass=float(np.clip(rng.uniform(*density) * np.prod(size), 0.005, 1.0)),
+        mass=float(mass),
+        usual_mass=float(usual_mass),
         centre_of_mass=np.array([0.004 * (kind == "mug"), 0.0, rng.uniform(*balance) * size[2]]),
         friction=rng.uniform(0.4, 0.9),
         ups=_EVERY_FACE if kind == "block" else _EVERY_FACE[2:3],
@@ -63,48 +67,6 @@ def mug(rng: Generator) -> Solid:
     out = rng.uniform(0.02, 0.046) * np.abs(np.sin(sweep)) ** rng.uniform(0.45, 1.0) * ear
     path = np.column_stack([np.interp(z, *profile.T[::-1]) - wall / 2 + out, np.zeros_like(z), z])
     return body + tube(path, rng.uniform(0.008, 0.024), rng.uniform(0.005, 0.012), rng.uniform(2, 5))
-
-
-def bottle(rng: Generator) -> Solid:
-    height = rng.choice([rng.uniform(0.065, 0.13), rng.uniform(0.12, 0.22), rng.uniform(0.16, 0.28)])
-    depth = np.clip(height * rng.uniform(0.2, 0.65), 0.035, rng.uniform(0.05, 0.078))
-    flat = height > 0.12 and rng.random() < 0.45
-    flatness = rng.uniform(0.5, 0.9) if flat else 1.0
-    squareness = rng.uniform(2, 4.5) if flat or rng.random() < 0.12 else 2.0
-    radius = min(depth / flatness, 0.125) / 2
-    jar = height < 0.13 and rng.random() < 0.7
-    neck = depth / 2 * (rng.uniform(0.55, 0.85) if jar else rng.uniform(0.28, 0.6))
-    shoulder = height * (rng.uniform(0.62, 0.78) if jar else rng.uniform(0.45, 0.8))
-    throat = shoulder + (height - shoulder) * (rng.uniform(0.2, 0.45) if jar else rng.uniform(0.3, 0.8))
-    cap = throat + (height - throat) * rng.uniform(0.05, 0.7)
-    cap_radius = min(neck * rng.uniform(1.0, 1.22), 0.98 * depth / 2)
-    tip = cap_radius * (rng.uniform(0.25, 0.7) if not jar and rng.random() < 0.25 else 1.0)
-    curves = rng.uniform(0.8, 1.0, 3) if not jar and rng.random() < 0.5 else np.ones(3)
-    curves /= curves.max()
-    heel, chamfer = rng.uniform(0.002, 0.012), rng.uniform(0.001, 0.006)
-
-    def body(scale: float, z: float) -> Points:
-        return ring(radius * scale, z, flatness, squareness)
-
-    rounding = rng.uniform(0.4, 0.8)  # how far out the middle of the shoulder bulges
-    top = body(curves[2], shoulder)
-    slope = rounding * top + (1 - rounding) * ring(neck, 0.0)
-    slope[:, 2] = (shoulder + throat) / 2
-    rings = [
-        body(curves[0] - chamfer / radius, 0.0),
-        body(curves[0], heel),
-        body(curves[1], shoulder * rng.uniform(0.35, 0.75)),
-        top,
-        slope,
-        ring(neck, throat),
-        ring(neck, cap),
-        ring(cap_radius, cap + 0.0005),
-        ring(tip, height),
-    ]
-    lean = rng.uniform(0, radius - neck) * (flat and rng.random() < 0.3)  # a detergent's neck is to one side
-    for outline, share in zip(rings[4:], (1 - rounding, 1, 1, 1, 1), strict=True):
-        outline[:, 0] += lean * share
-    return stack(rings)
 
 
 def block(rng: Generator) -> Solid:

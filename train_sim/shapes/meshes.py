@@ -1,4 +1,4 @@
-"""Objects from mesh files: in metres, upright along +z, with the base on the origin."""
+"""Solids from mesh files, watertight or not."""
 
 import hashlib
 from functools import cache
@@ -13,34 +13,49 @@ from appliance.errors import InputError, describe
 from appliance.geometry import Points
 from train_sim.shapes.solids import Solid
 
-_SUFFIXES = (".stl", ".obj", ".ply", ".glb")
-_LARGEST = 0.28  # a longer object does not fit the gazes, nor turn within the lift
-_SMALLEST = 0.01
+SUFFIXES = (".stl", ".obj", ".ply", ".glb")
+SMALLEST, LARGEST = 0.01, 0.28  # a longer object does not fit the gazes, nor turn within the lift
+_MOST_BYTES = 100_000_000
 
 
 @cache
 def read_solids(folder: Path) -> dict[str, Solid]:
-    """Every mesh in the folder that is of a size to be handled, by name."""
-    paths = sorted(path for path in folder.glob("*") if path.suffix.lower() in _SUFFIXES)
-    meshes = {path.stem: _read(path) for path in paths}
+    """Those that are of a size to be handled, by name. They are in metres, and stand on the origin."""
+    meshes = {path.stem: read_mesh(path) for path in mesh_files(folder)}
     solids = {
-        name: Solid(np.array(mesh.vertices), np.array(mesh.faces), _convex_parts(mesh))
-        for name, mesh in meshes.items()
-        if _SMALLEST <= mesh.extents.max() <= _LARGEST
+        name: solid_of(mesh) for name, mesh in meshes.items() if SMALLEST <= mesh.extents.max() <= LARGEST
     }
     if not solids:
-        raise InputError(f"{folder}: no {', '.join(_SUFFIXES)} mesh of {_SMALLEST} to {_LARGEST} m")
+        raise InputError(f"{folder}: no mesh of {SMALLEST} to {LARGEST} m")
     return solids
 
 
-def _read(path: Path) -> trimesh.Trimesh:
+def mesh_files(folder: Path) -> list[Path]:
+    """Hidden files are left out: macOS puts a `._NAME` beside each file that it copies."""
+    if paths := sorted(path for path in folder.glob("[!.]*") if path.suffix.lower() in SUFFIXES):
+        return paths
+    raise InputError(f"{folder}: not a folder with {', '.join(SUFFIXES)} files")
+
+
+def read_mesh(path: Path) -> trimesh.Trimesh:
     try:
+        if path.stat().st_size > _MOST_BYTES:
+            raise ValueError(f"a mesh may have {_MOST_BYTES // 10**6} MB at most")
         mesh = trimesh.load_mesh(path)
     except Exception as error:  # each of trimesh's parsers fails in its own way
         raise InputError(f"{path}: {describe(error)}") from error
-    if mesh.is_empty:
+    if mesh.is_empty or not mesh.area > 0:
         raise InputError(f"{path}: the mesh has no faces")
     return mesh
+
+
+def solid_of(mesh: trimesh.Trimesh) -> Solid:
+    bodies = mesh.split(only_watertight=False, repair=False)
+    if all(body.is_watertight and body.is_convex for body in bodies):
+        parts = tuple(np.array(body.vertices) for body in bodies)
+    else:
+        parts = _convex_parts(mesh)
+    return Solid(np.array(mesh.vertices), np.array(mesh.faces), parts)
 
 
 def _convex_parts(mesh: trimesh.Trimesh) -> tuple[Points, ...]:

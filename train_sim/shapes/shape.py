@@ -7,9 +7,12 @@ from typing import NamedTuple
 import numpy as np
 import trimesh
 
-from appliance.geometry import Array, Points, Transform
+from appliance.geometry import Array, Points, Transform, aim_z, invert, rigid, transform_points
 
 _AREA_PER_POINT = 0.003**2
+_FOOT = 0.001  # a thing stands on what is this near its lowest point
+_BEARINGS = np.array([np.cos(np.arange(8) * np.pi / 8), np.sin(np.arange(8) * np.pi / 8)])
+_LEAST_TIPPING = np.radians(5)
 
 
 class Surface(NamedTuple):
@@ -31,9 +34,12 @@ class Shape:
     faces: Array
     parts: tuple[Points, ...]  # the corners of convex pieces: what physics sees
     mass: float
+    usual_mass: float  # of things that look like it: all that a camera can know
     centre_of_mass: Array
     friction: float
     ups: Array = field(default_factory=lambda: np.array([[0.0, 0.0, 1.0]]))  # every way that counts as up
+    # The frames in which it is just the same, so far as a goal cares. The first is its own.
+    symmetries: Transform = field(default_factory=lambda: np.eye(4)[None])
 
     @cached_property
     def surface(self) -> Surface:
@@ -51,6 +57,17 @@ class Shape:
     def radius(self) -> float:
         """Of a sphere about `centre` that holds it."""
         return float(np.linalg.norm(self.vertices - self.centre, axis=1).max())
+
+
+class Stance(NamedTuple):
+    """How a thing would stand."""
+
+    frame: Transform  # its base, with z along its way up
+    radius: float
+    height: float
+    tipping: float  # the least tilt from which it falls over
+    support: float = 0.0  # how high it then stands, at least
+    nest: Points | None = None  # the fixture around it, in its frame
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +96,26 @@ class Thing:
     @property
     def top(self) -> float:
         return float(self._heights.max())
+
+    def upright(self) -> Stance:
+        """On the base that is nearest to being its base now."""
+        if len(self.shape.ups) > len(self.shape.symmetries):  # its bases differ, as a block's do
+            return self.stance(self.up)
+        frames = self.pose @ self.shape.symmetries
+        return self._on(frames[np.argmax(frames[:, 2, 2])])
+
+    def stance(self, up: Array) -> Stance:
+        """With a direction of the base frame turned upwards."""
+        middle = self.pose[:3, 3] + self.pose[:3, 2] * self.shape.centre[2]  # on the axis, despite a handle
+        return self._on(rigid(position=middle) @ aim_z(up))
+
+    def _on(self, frame: Transform) -> Stance:
+        """The frame is anywhere on the axis."""
+        points = transform_points(invert(frame) @ self.pose, self.shape.vertices)
+        radii, z = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
+        foot = np.ptp(points[z < z.min() + _FOOT, :2] @ _BEARINGS, axis=0).min() / 2
+        tipping = max(float(np.arctan2(foot, np.ptp(z) / 2)), _LEAST_TIPPING)
+        return Stance(frame @ rigid(position=(0, 0, z.min())), float(radii.max()), float(np.ptp(z)), tipping)
 
     @property
     def _heights(self) -> Array:

@@ -8,7 +8,7 @@ from appliance.errors import InputError
 from appliance.hse3s.bundle import bundle_for, load_bundle, shipped_bundle, shipped_tasks
 from appliance.inference.backend import TOLERANCE, largest_error, verified
 from appliance.inference.onnx_cpu import OnnxCpu
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
 
 
 @pytest.fixture

@@ -3,7 +3,8 @@ import pytest
 
 from appliance.geometry import from_pose
 from appliance.hse3s.actions import Aim, Nudge, Shift, Spin
-from appliance.hse3s.schedule import Gaze, Goal, Level, Schedule
+from appliance.hse3s.goal import Goal
+from appliance.hse3s.schedule import Gaze, Level, Schedule
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import STATE_LENGTH, Stage
 from appliance.perception.scene import scene_in_base

@@ -13,23 +13,24 @@ from train_sim.expert.soft_labels import pull, votes
 from train_sim.shapes.families import weigh
 from train_sim.shapes.shape import Thing
 from train_sim.shapes.solids import box, ring, stack
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
 
 DOWN = from_pose([0, 0, 0.04, np.pi, 0, 0])
 
 
 def studied(task, things, rng):
-    return study(load_task(task), HAND, things, rng)
+    return study(load_task(task), things, rng)
 
 
 def test_a_pinch_measures_a_block(rng):
-    block = weigh("block", box((0.04, 0.06, 0.04)), rng)
+    block = Thing(weigh("block", box((0.04, 0.06, 0.04)), rng), np.eye(4))
     nudges = from_pose([[0] * 6, [0.01, 0, 0, 0, 0, 0], [0, 0, 0, 0, 0, 0.4], [0, 0.1, 0, 0, 0, 0]])
-    result = pinch(HAND, block, DOWN @ nudges, np.full(4, 0.085))
+    result = pinch(HAND, block, block.stance(block.up), DOWN @ nudges, np.full(4, 0.085))
     assert result.width[:2] == pytest.approx(0.04, abs=1e-4)
     assert result.offset[:2] == pytest.approx([0, -0.01], abs=1e-4)
-    assert result.slant[:3] == pytest.approx([0, 0, 0.4], abs=0.01)
-    assert result.soundness.round().tolist() == [1, 0, 0, 0]
+    assert result.skew[:3] == pytest.approx([0, 0, 0.4], abs=0.01)
+    assert result.soundness[0] > 0.98 > 0.95 > result.soundness[1:3].max()
+    assert result.soundness[3] == 0
     assert (nudges @ result.remedy)[:3] == pytest.approx(np.array([np.eye(4)] * 3), abs=0.002)
 
 
@@ -40,7 +41,7 @@ def test_the_experts_grasps_stand_a_mug_up_in_physics(fallen_mug, rng):
         pick = grasps.poses[row].astype(float)
         place = rigid(position=(0.5, 0.15, 0.003)) @ invert(lesson.stances[0].frame) @ pick
         opening = float(opening_for(HAND, grasps.widths[row]))
-        assert attempt(load_task("mugs"), HAND, [fallen_mug], pick, opening, place, rng).outcome == "success"
+        assert attempt(load_task("mugs"), [fallen_mug], pick, opening, place, rng).outcome == "success"
 
 
 def test_strangers_and_finished_bottles_are_not_wanted(mug, rng):
