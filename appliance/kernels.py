@@ -16,6 +16,7 @@ from appliance.geometry import Array, Points, Transform
 CORES = len(os.sched_getaffinity(0))
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+_Result = TypeVar("_Result")
 _pool = ThreadPoolExecutor(CORES, thread_name_prefix="kernel")
 
 
@@ -24,14 +25,12 @@ def kernel(function: _Function) -> _Function:
     return cast(_Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
-def in_parallel(work: Callable[[slice], object], count: int, least_share: int) -> None:
+def in_parallel(work: Callable[[slice], _Result], count: int, least_share: int) -> list[_Result]:
     """Shares `range(count)` among the cores. The caller does a share too."""
     shares = max(1, min(CORES, count // least_share))
     mine, *others = (slice(count * i // shares, count * (i + 1) // shares) for i in range(shares))
     running = [_pool.submit(work, share) for share in others]
-    work(mine)
-    for share in running:
-        share.result()
+    return [work(mine), *(share.result() for share in running)]
 
 
 @kernel

@@ -1,13 +1,15 @@
 """A scene: what stands on the table, and where the table itself was seen bare."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 from scipy import ndimage
 
 from appliance.geometry import Array, Points, Transform, invert, rigid, transform_points
-from appliance.kernels import kernel, transformed
+from appliance.kernels import in_parallel, kernel, transformed
 from appliance.perception.table import WORKSPACE, Table, table_in_view, table_under
 from appliance.perception.voxels import Tiles, thin, tile, without_specks
 from appliance.settings import Box
@@ -18,6 +20,7 @@ CELL = 0.01  # of the maps of the table
 THINNEST_OBJECT = 0.016  # anything lower is a coaster or noise, and no hand could pick it up
 _BORDER = 0.05  # how far the maps reach beyond the workspace, for what overhangs its edge
 _SURROUNDINGS = 0.3  # how far beyond the maps a point can be in the way of the arm
+_LEAST_SHARE = 40_000  # points, to be worth waking a thread for
 _CEILING = 1.0
 _LOW = 0.016  # a point nearer the table than this may be the table's
 
@@ -117,14 +120,20 @@ def _scene(points: Points, table: Table | None, nominal: Transform, workspace: B
     points = np.ascontiguousarray(points, np.float32)
     table_from_world, corner = invert(world_from_table), _corner(workspace)
     shape = np.ceil((workspace.size[:2] + 2 * _BORDER) / CELL - 1e-6).astype(int)
-    counts, sums = _low_points_by_cell(points, table_from_world, corner, shape[0], shape[1])
+
+    def by_shares(scan: Callable[..., Any], *more: object) -> list[Any]:
+        return in_parallel(
+            lambda share: scan(points[share], table_from_world, corner, *more), len(points), _LEAST_SHARE
+        )
+
+    counts, sums = np.sum(by_shares(_low_points_by_cell, *shape), axis=0)
     step = np.clip(1.2 * roughness, 0.0025, 0.004)
     around = np.ones((3, 3))
     raised = ndimage.convolve(sums - step * counts, around) > 0
     raised = ndimage.binary_opening(raised, around) & (sums > 0.5 * step * counts)
     noise = float(np.clip(5 * roughness, 0.004, _LOW))
     floors = np.where(raised, min(roughness, 0.002), noise)
-    above = _points_above(points, table_from_world, corner, floors, noise)
+    above = np.concatenate(by_shares(_points_above, floors, noise))
     fine = without_specks(thin(above, VOXEL), 4 * VOXEL, 4)
     bare = (counts > 0) & ~raised
     return Scene(world_from_table, workspace, tile(fine), tile(thin(fine, COARSE_VOXEL)), bare, bool(table))

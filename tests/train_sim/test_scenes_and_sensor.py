@@ -5,14 +5,16 @@ import trimesh
 from appliance.errors import InputError
 from appliance.geometry import from_pose, rigid
 from appliance.perception.table import WORKSPACE
+from train_sim.evaluate import Setup, run_episode
 from train_sim.raster import rasterise
-from train_sim.report import Episode, summarise
+from train_sim.report import Episode, summarise, summarise_sweep
 from train_sim.scenes import dump
 from train_sim.sensor import Sensor
 from train_sim.shapes.families import FAMILIES, make, weigh
 from train_sim.shapes.meshes import read_solids
 from train_sim.shapes.shape import Thing
 from train_sim.shapes.solids import box
+from train_sim.sweep import save_sweeps
 from train_sim.task_file import load_task, task_names
 
 
@@ -84,3 +86,16 @@ def test_declining_counts_as_failure():
     assert summary["success_of_attempted"]["rate"] == 0.875
     assert summary["calibration_error"] == 0.025
     assert (summary["declined"], summary["failed"]) == ({"no_good_grasp": 2}, {"fell_over": 1})
+
+
+def test_a_sweep_trades_attempts_for_help(tmp_path):
+    setup = Setup("blocks", trials=10, sweep=(0.1, 0.6, 0.99999))
+    episodes = [run_episode(setup, number) for number in range(3)]
+    alone = [run_episode(Setup("blocks", trials=10, threshold=0.6), number) for number in range(3)]
+    assert [(each.swept[1].value, each.swept[1].success) for each in episodes] == [
+        (each.value, each.success) for each in alone
+    ]
+    rows = summarise_sweep(episodes, setup.sweep)
+    assert rows[0]["help_rate"] <= rows[1]["help_rate"] < rows[2]["help_rate"] == 1
+    save_sweeps({"blocks": (rows, 0.6)}, tmp_path / "sweep.png")
+    assert (tmp_path / "sweep.png").stat().st_size > 5000
