@@ -1,132 +1,104 @@
-"""Clouds from files: .npy, .ply, .pcd, and 16-bit depth .png with a .json beside it."""
+"""Clouds from files: which reader takes which, and whether what it finds is a cloud in metres."""
 
-import io
-import json
 import struct
 import warnings
 from collections.abc import Callable
 from pathlib import Path
 from tokenize import TokenError
+from typing import NamedTuple
 
 import numpy as np
-import plyfile
-import pypcd4
-from PIL import Image
-from pydantic import ConfigDict, PositiveFloat
 
 from appliance.errors import InputError, describe
 from appliance.geometry import Array, Points
-from appliance.perception.depth import DepthImage, Intrinsics, View
+from appliance.perception.formats.limits import UnusableError, check_bytes
+from appliance.perception.formats.npy import read_npy
+from appliance.perception.formats.pcd import read_pcd
+from appliance.perception.formats.ply import read_ply
+from appliance.perception.formats.png import read_png
+from appliance.perception.formats.recording import read_recording
 
-MOST_BYTES = 500_000_000
-MOST_POINTS = 10_000_000
-_FURTHEST = 20.0  # a typical point further away than this is not in metres
-
-
-class _Sidecar(Intrinsics):
-    model_config = ConfigDict(extra="ignore")  # the SDK also writes the image's size and its distortion
-    depth_scale: PositiveFloat
-
-
-def read_cloud(path: Path, millimetres: bool = False) -> Points:
-    """The measured points, in metres. Cameras mark the others as NaN or as zeros."""
-    reader = _READERS.get(path.suffix.lower())
-    if reader is None:
-        raise InputError(f"{path}: unknown kind of file: use {', '.join(_READERS)}")
-    try:
-        size = path.stat().st_size
-        if not 0 < size <= MOST_BYTES:
-            raise InputError(
-                f"{path}: the file is {f'larger than {MOST_BYTES:,} bytes' if size else 'empty'}"
-            )
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")  # of what is refused below anyway
-            points = np.asarray(reader(path), np.float32)
-    except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
-        raise InputError(f"{path}: {describe(error)}") from error
-    except _PARSING_ERRORS as error:
-        raise InputError(f"{path}: truncated, or not a {path.suffix} cloud: {describe(error)}") from error
-
-    x, y, z = points.T
-    points = points[np.isfinite(x + y + z) & ((x != 0) | (y != 0) | (z != 0))]
-    if not len(points):
-        raise InputError(f"{path}: no valid points: there are none, or all are NaN or zero")
-    if millimetres and reader is not _read_png:
-        points = points / np.float32(1000)
-    if np.median(np.abs(points[:: len(points) // 1000 + 1]).max(axis=1)) > _FURTHEST:
-        remedy = (
-            "check its depth_scale"
-            if reader is _read_png
-            else "if they are in millimetres, pass --millimetres"
-        )
-        raise InputError(f"{path}: the points are over {_FURTHEST:g} m away: {remedy}")
-    return points
+_NEAREST, _FURTHEST = 0.02, 20.0  # a typical point outside this range is not in metres
+_ABSURD = 1e9  # in any unit: bytes that were never a coordinate
 
 
-def _read_npy(path: Path) -> Array:
-    array = np.lib.format.open_memmap(path, mode="r")
-    if array.ndim not in (2, 3) or array.shape[-1] != 3 or array.dtype.kind not in "fiu":
-        raise InputError(f"{path}: expected N x 3 numbers, found {array.dtype} of shape {array.shape}")
-    _check_count(path, array.size // 3)
-    return array.reshape(-1, 3)
+class _Kind(NamedTuple):
+    name: str
+    read: Callable[[Path], Array]
+    scale: str | None = None  # what gives a depth image its unit. A cloud has none.
 
 
-def _read_ply(path: Path) -> Array:
-    vertices = plyfile.PlyData.read(path, known_list_len={"face": {"vertex_indices": 3}})["vertex"]
-    _check_count(path, vertices.count)
-    return np.column_stack([vertices[axis] for axis in "xyz"])
-
-
-def _read_pcd(path: Path) -> Array:
-    header, marker, rows = path.read_bytes().partition(b"\nDATA ascii")
-    # The format allows any white space between numbers, and pypcd4 only a single space.
-    rows = b"\n".join(b" ".join(row.split()) for row in rows.splitlines())
-    cloud = pypcd4.PointCloud.from_fileobj(io.BufferedReader(io.BytesIO(header + marker + rows)))
-    _check_count(path, cloud.points)
-    if cloud.pc_data.size != cloud.points:
-        raise ValueError(f"the header promises {cloud.points} points, and {cloud.pc_data.size} follow")
-    return np.column_stack([cloud.pc_data[axis] for axis in "xyz"])
-
-
-def _read_png(path: Path) -> Array:
-    sidecar = path.with_suffix(".json")
-    with Image.open(path) as image:
-        if not image.mode.startswith("I"):
-            raise InputError(f"{path}: a depth image is 16-bit grey, and this one is {image.mode}")
-        _check_count(path, image.width * image.height)
-        depth = np.asarray(image, np.float32)
-    try:
-        camera = _Sidecar.model_validate(json.loads(sidecar.read_bytes()))
-    except (OSError, ValueError) as error:
-        raise InputError(
-            f"{path}: needs intrinsics (fx, fy, cx, cy, depth_scale) in {sidecar.name}: {describe(error)}"
-        ) from error
-    return View(DepthImage(depth * np.float32(camera.depth_scale), camera), np.eye(4)).points()
-
-
-def _check_count(path: Path, count: int) -> None:
-    if count > MOST_POINTS:
-        raise InputError(f"{path}: {count:,} points are more than the limit of {MOST_POINTS:,}")
-
-
-_READERS: dict[str, Callable[[Path], Array]] = {
-    ".npy": _read_npy,
-    ".ply": _read_ply,
-    ".pcd": _read_pcd,
-    ".png": _read_png,
+_RECORDING = _Kind("RealSense recording", read_recording, "the camera's depth units")
+_KINDS = {
+    ".npy": _Kind(".npy cloud", read_npy),
+    ".ply": _Kind(".ply cloud", read_ply),
+    ".pcd": _Kind(".pcd cloud", read_pcd),
+    ".png": _Kind(".png image", read_png, "its depth_scale, which is 0.001 for depths in millimetres"),
+    ".db3": _RECORDING,
+    ".bag": _RECORDING,
 }
-# What the four libraries raise on a file that is cut short or is something else.
+# What the libraries raise on a file that is cut short or is something else.
 _PARSING_ERRORS = (
     OSError,
     ValueError,
     LookupError,
     EOFError,
     TypeError,
+    OverflowError,
     RuntimeError,
     SyntaxError,
     MemoryError,
     TokenError,
     struct.error,
-    plyfile.PlyParseError,
-    Image.DecompressionBombError,
 )
+
+
+def read_cloud(path: Path, millimetres: bool = False) -> Points:
+    """The measured points, in metres and in the file's own frame."""
+    kind = _KINDS.get(path.suffix.lower())
+    if kind is None:
+        raise InputError(f"{path}: unknown kind of file: use {', '.join(_KINDS)}")
+    try:
+        size = path.stat().st_size
+        if not size:
+            raise UnusableError("the file is empty")
+        if kind is not _RECORDING:  # of which only the first second is read
+            check_bytes(size)
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # of what is refused anyway
+            points = _measured(np.asarray(kind.read(path), np.float32))
+        return _in_metres(points, kind, millimetres)
+    except (UnusableError, FileNotFoundError, PermissionError, IsADirectoryError) as error:
+        raise InputError(f"{path}: {describe(error)}") from error
+    except _PARSING_ERRORS as error:
+        raise InputError(f"{path}: truncated, or not a {kind.name}: {describe(error)}") from error
+
+
+def _measured(points: Points) -> Points:
+    """Cameras mark the others as NaN or as zeros."""
+    x, y, z = points.T
+    points = points.compress(np.isfinite(x + y + z) & ((x != 0) | (y != 0) | (z != 0)), axis=0)
+    if not len(points):
+        raise UnusableError("no valid points: there are none, or all are NaN or zero")
+    return points
+
+
+def _in_metres(points: Points, kind: _Kind, millimetres: bool) -> Points:
+    # At random, because a stride can keep in step with rows that are misread.
+    sample = points[np.random.default_rng(0).integers(len(points), size=1000)]
+    distances = np.abs(sample).max(axis=1)
+    if np.mean(distances > _ABSURD) > 0.05:
+        raise UnusableError("many coordinates are absurd: the header does not describe the data that follows")
+    unit = 1000 if millimetres and not kind.scale else 1
+    typical = np.median(distances) / unit
+    if _NEAREST <= typical <= _FURTHEST:
+        return points if unit == 1 else points / np.float32(unit)
+    if kind.scale:
+        remedy = f"check {kind.scale}"
+    elif millimetres and typical < _NEAREST:
+        remedy = "if they are in metres, leave out --millimetres"
+    elif not millimetres and typical > _FURTHEST:
+        remedy = "if they are in millimetres, pass --millimetres"
+    else:
+        remedy = "they must be in metres or millimetres, from the camera or the robot's base"
+    raise UnusableError(f"the points are about {typical:.3g} m away: {remedy}")

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from PIL import Image
 
 from appliance.errors import InputError
-from appliance.perception import files
 from appliance.perception.files import read_cloud
+from appliance.perception.formats import limits
 
 POINTS = np.random.default_rng(0).uniform(0.1, 1, (200, 3)).round(3).astype(np.float32)
 CAMERA = {"fx": 100, "fy": 200, "cx": 1, "cy": 0, "depth_scale": 0.0001}
@@ -118,6 +118,20 @@ def test_millimetres_are_read_when_named(tmp_path):
 @pytest.mark.parametrize("limit", ["MOST_POINTS", "MOST_BYTES"])
 def test_limits(tmp_path, monkeypatch, limit):
     np.save(tmp_path / "a.npy", POINTS)
-    monkeypatch.setattr(files, limit, 199)
+    monkeypatch.setattr(limits, limit, 199)
     with pytest.raises(InputError, match="199"):
         read_cloud(tmp_path / "a.npy")
+
+
+def test_metres_are_not_read_as_millimetres(tmp_path):
+    np.save(tmp_path / "a.npy", POINTS)
+    with pytest.raises(InputError, match="leave out --millimetres"):
+        read_cloud(tmp_path / "a.npy", millimetres=True)
+
+
+def test_intrinsics_may_be_utf_16_but_not_of_another_image_size(png):
+    png.with_suffix(".json").write_text(json.dumps(CAMERA), encoding="utf-16")
+    assert len(read_cloud(png)) == 2
+    png.with_suffix(".json").write_text(json.dumps(CAMERA | {"width": 848}))
+    with pytest.raises(InputError, match="another width or height"):
+        read_cloud(png)
