@@ -73,7 +73,10 @@ def _likeliest_support(points: Points, weights: Array) -> Transform | None:
     normals *= np.where(np.sum(normals * a, axis=1, keepdims=True) > 0, -1, 1)  # towards the camera
     heights = normals @ points.T - np.sum(normals * a, axis=1, keepdims=True)
     best = np.argmax((np.abs(heights) < 0.006) @ weights - 0.5 * ((heights < -0.02) @ weights))
-    return rigid(aim_z(normals[best])[:3, :3], a[best])
+    # Its x follows the camera's, so a cloud that a viewer saved with y and z flipped gives the same table.
+    up = normals[best]
+    ahead = unit(np.cross(up, (1, 0, 0) if abs(up[0]) < 0.9 else (0, 1, 0)))
+    return rigid(np.column_stack([np.cross(ahead, up), ahead, up]), a[best])
 
 
 def _refine(points: Points, world_from_table: Transform) -> Table | None:

@@ -70,3 +70,10 @@ def test_in_the_cameras_frame_the_table_wins_over_a_wall(mug, rng):
 def test_clouds_without_a_table_say_so(points):
     assert not scene_in_base(points).table_found
     assert not scene_in_view(points).table_found
+
+
+def test_a_cloud_with_y_and_z_flipped_gives_the_same_scene(fallen_mug, rng):
+    (camera,) = cameras_around([1.2])
+    points = View(Sensor(scale=0.4).capture([fallen_mug], camera, rng), np.eye(4)).points()
+    plain, flipped = scene_in_view(points), scene_in_view(points * np.float32([1, -1, -1]))
+    assert flipped.fine.points == pytest.approx(plain.fine.points, abs=1e-6)
