@@ -34,7 +34,8 @@ def train(
     minutes: Annotated[float, typer.Option(min=0.01, help="In all, across resumptions.")] = 30,
     seed: SeedOption = 0,
     start_from: Annotated[
-        Path | None, typer.Option(help="Another run, whose networks this one starts with.")
+        str | None,
+        typer.Option(help="A shipped bundle's name, a bundle's folder or a run's: its first weights."),
     ] = None,
 ) -> None:
     """Train a task's networks, on a GPU if there is one."""
@@ -44,7 +45,7 @@ def train(
 
     options = ["--task", task, "--minutes", f"{minutes:g}", "--seed", str(seed), "--out", out.name]
     command = shlex.join(
-        ["gazepick-sim", "train", *options, *(["--start-from", start_from.name] if start_from else [])]
+        ["gazepick-sim", "train", *options, *(["--start-from", Path(start_from).name] if start_from else [])]
     )
     train(Run(load_task(task), seed, command), out, minutes, start_from)
     print(

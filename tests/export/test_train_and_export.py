@@ -13,6 +13,7 @@ from appliance.hse3s.schedule import Schedule
 from appliance.inference.onnx_cpu import OnnxCpu
 from appliance.planner import Planner
 from export.onnx_bundle import export_bundle
+from train_sim.learning.inheritance import weights_from
 from train_sim.learning.practice import practise
 from train_sim.learning.run import Run
 from train_sim.learning.train import train
@@ -84,6 +85,10 @@ def test_the_bundle_answers_as_torch_does_and_plans(folder, tmp_path, see, falle
     )
     assert np.abs(expected).max() > 0.01
     assert OnnxCpu(bundle).run("align", maps, states) == pytest.approx(expected, abs=0.003)
+    kernels = (
+        weights_from(str(each))["align"]["trunk.0.patch.weight"].numpy() for each in (tmp_path, folder)
+    )
+    assert next(kernels) == pytest.approx(next(kernels), abs=1e-3)
     assert bundle.manifest.trained_by == "a command"
     assert b"train_sim" not in bundle.networks["align"]
     assert Planner(bundle, None).decide(see(fallen_mug) - np.float32([0.5, 0, 0.6])).timings_ms["grasp"] > 0

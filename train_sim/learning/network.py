@@ -8,6 +8,7 @@ from appliance.hse3s.gaze import CHANNELS
 from appliance.hse3s.schedule import Level, Schedule
 from appliance.hse3s.trials import STATE_LENGTH
 
+MAP_GAIN = 1 / 128  # from a map's bytes to numbers near 1
 _WIDTH = 192
 
 
@@ -29,7 +30,7 @@ class LevelNetwork(nn.Module):
     def __init__(self, level: Level) -> None:
         super().__init__()
         self.trunk = nn.Sequential(
-            Halving(CHANNELS, 32, 4, gain=1 / 128), Halving(32, 64, 3), Halving(64, 64, 3), nn.Flatten()
+            Halving(CHANNELS, 32, 4, gain=MAP_GAIN), Halving(32, 64, 3), Halving(64, 64, 3), nn.Flatten()
         )
         self.from_gaze = nn.Linear(64 * (level.gaze.pixels // 8) ** 2, _WIDTH)
         self.from_state = nn.Linear(STATE_LENGTH, _WIDTH)

@@ -38,11 +38,11 @@ class Run:
             fit_head(head, torch.stack(self.features), torch.tensor(self.successes).float())
         return networks
 
-    def inherit(self, other: "Run") -> None:
-        """Starts each level with the weights of its namesake in another run, where they fit."""
+    def inherit(self, others: dict[str, dict[str, torch.Tensor]]) -> None:
+        """Starts each level with the weights of its namesake among the others, where they fit."""
         for name, network in networks_for(self.task.schedule, self.seed).items():
             weights = network.state_dict()
-            theirs = other.students.get(name, {}).get("network", {})
+            theirs = others.get(name, {})
             weights |= {key: value for key, value in theirs.items() if value.shape == weights[key].shape}
             self.students[name] = {"network": weights}
 

@@ -12,10 +12,12 @@ from tqdm import tqdm
 from appliance.errors import InputError, describe
 from appliance.kernels import CORES
 from train_sim.learning.imitation import Imitation
+from train_sim.learning.inheritance import weights_from
 from train_sim.learning.network import networks_for
 from train_sim.learning.practice import practise
 from train_sim.learning.run import CHECKPOINT, Run
 from train_sim.learning.student import Student
+from train_sim.preview import examine
 
 _IMITATION = 0.9  # of the time
 _SCENES_A_PRACTICE = 8 * CORES
@@ -23,7 +25,7 @@ _SAVE_EVERY = 60.0
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
-def train(fresh: Run, folder: Path, minutes: float, start_from: Path | None = None) -> Run:
+def train(fresh: Run, folder: Path, minutes: float, start_from: str | None = None) -> Run:
     """Goes on from the folder's checkpoint if there is one, until `minutes` have been spent in all."""
     run, seconds = _open(fresh, folder, start_from), 60 * minutes
     torch.set_num_threads(1)  # these networks are too small to share among cores
@@ -61,7 +63,7 @@ def _practice_round(
     return {"success/in physics": float(np.mean(favourites))} if favourites else {}
 
 
-def _open(fresh: Run, folder: Path, start_from: Path | None) -> Run:
+def _open(fresh: Run, folder: Path, start_from: str | None) -> Run:
     if (folder / CHECKPOINT).exists():
         run = Run.load(folder)
         if (run.task, run.seed) != (fresh.task, fresh.seed):
@@ -69,7 +71,8 @@ def _open(fresh: Run, folder: Path, start_from: Path | None) -> Run:
         run.command = fresh.command
         return run
     if start_from:
-        fresh.inherit(Run.load(start_from))
+        fresh.inherit(weights_from(start_from))
+    examine(fresh.task, np.random.default_rng(fresh.seed))
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
