@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from appliance import console, record_commands
+from appliance.calibration import commands as calibration_commands
 from appliance.errors import InputError
 from appliance.hse3s import MOST_TRIALS
 
@@ -24,6 +25,7 @@ SeedOption = Annotated[int, typer.Option(min=0)]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print JSON lines, and nothing else.")]
 
 app = console.new_app("Picks up objects that it has never seen, and puts them down properly.")
+app.add_typer(calibration_commands.commands)
 app.add_typer(record_commands.commands)
 
 
@@ -54,12 +56,12 @@ def plan(
     as_json: JsonOption = False,
 ) -> None:
     """Plan one pick and place for each file."""
-    from appliance.config import CellConfig
+    from appliance.config import CellConfig, read_cell, read_settings
     from appliance.perception.files import read_cloud
     from appliance.planner import planner_for
-    from appliance.settings import read_toml
 
-    cell = read_toml(config, CellConfig) if config else CellConfig()
+    read = read_cell if frame is Frame.BASE else read_settings  # only the arm has a use for the calibration
+    cell = read(config) if config else CellConfig()
     if frame is Frame.CAMERA and (pick_region or place_region):
         raise InputError("regions are in the base frame: pass --frame base")
     regions: dict[str, Any] = {
@@ -96,11 +98,10 @@ def plan(
 @app.command()
 def serve(config: record_commands.ConfigOption) -> None:
     """Take orders over REST, and drive the arm."""
-    from appliance.config import CellConfig
+    from appliance.config import read_cell
     from appliance.service.serve import serve
-    from appliance.settings import read_toml
 
-    serve(read_toml(config, CellConfig))
+    serve(read_cell(config))
 
 
 @app.command()
@@ -114,11 +115,10 @@ def doctor(config: record_commands.ConfigOption, as_json: JsonOption = False) ->
 @app.command()
 def prepare(config: record_commands.ConfigOption) -> None:
     """Build the engines and compile the kernels that `serve` needs. No device is touched."""
-    from appliance.config import CellConfig
+    from appliance.config import read_settings
     from appliance.service.serve import planners_of
-    from appliance.settings import read_toml
 
-    for task, planner in planners_of(read_toml(config, CellConfig)).items():
+    for task, planner in planners_of(read_settings(config)).items():
         planner.warm_up()
         print(f"{task} is ready on {planner.backend}: {planner.backend_reason}", flush=True)
 

@@ -1,4 +1,4 @@
-"""cell.toml: all that differs from one cell to the next. Read it with `settings.read_toml`."""
+"""cell.toml: all that differs from one cell to the next. Read it with `read_cell`."""
 
 from pathlib import Path
 from typing import Annotated, Literal
@@ -6,13 +6,14 @@ from typing import Annotated, Literal
 import platformdirs
 from pydantic import Field, HttpUrl, model_validator
 
+from appliance.calibration.result import Calibration
 from appliance.devices.settings import ArmSettings, CameraSettings, GripperSettings, PanelSettings, Speeds
 from appliance.errors import InputError
 from appliance.hse3s import MOST_TRIALS, TRIALS
 from appliance.inference.settings import InferenceSettings
 from appliance.motion.settings import RobotSettings
 from appliance.perception.table import WORKSPACE
-from appliance.settings import Box, Pose, Probability, Settings
+from appliance.settings import Box, Pose, Probability, Settings, read_toml
 
 Origin = Annotated[str, Field(pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]+)?$")]
 
@@ -49,6 +50,16 @@ class CellConfig(Settings):
     panel: PanelSettings = PanelSettings()
     speeds: Speeds = Speeds()
     service: ServiceSettings = Field(default_factory=ServiceSettings)
+    calibration: Calibration | None = None  # from a file of its own, and here so that records hold it
+
+    def calibrated(self, calibration: Calibration | None) -> "CellConfig":
+        """Its pose takes the place of robot.camera_pose."""
+        if calibration is None:
+            return self
+        return self.with_camera_at(calibration.camera_pose).model_copy(update={"calibration": calibration})
+
+    def with_camera_at(self, pose: Pose) -> "CellConfig":
+        return self.model_copy(update={"robot": self.robot.model_copy(update={"camera_pose": pose})})
 
     def region(self, name: str | None) -> Box | None:
         if name is not None and name not in self.regions:
@@ -66,3 +77,17 @@ class CellConfig(Settings):
             ):
                 raise ValueError(f"regions.{name} lies outside the workspace")
         return self
+
+
+def read_settings(path: Path) -> CellConfig:
+    """The file alone."""
+    config = read_toml(path, CellConfig)
+    if config.calibration:
+        raise InputError(f"{path}: calibration is not a table of this file: gazepick calibrate stores it")
+    return config
+
+
+def read_cell(path: Path) -> CellConfig:
+    """With the calibration in its state directory, if there is one."""
+    config = read_settings(path)
+    return config.calibrated(Calibration.read(config.service.state_directory))

@@ -14,7 +14,7 @@ class Cause(str, Enum):
         return cause
 
     STARTING = "starting", "Wait a few seconds."
-    NOT_CALIBRATED = "not_calibrated", "Measure the camera's pose, set robot.camera_pose, and restart."
+    NOT_CALIBRATED = "not_calibrated", "Stop the service, run gazepick calibrate, and start it again."
     STOP_REQUESTED = "stop_requested", "Check the cell, then reset."
     INTERRUPTED = "interrupted", "The service ended during a cycle. Check the cell and the hand, then reset."
     INTERNAL_ERROR = "internal_error", "Reset, and report the traceback in the service's log."
@@ -43,6 +43,7 @@ class Cause(str, Enum):
 
     CAMERA_MISSING = "camera_missing", "Plug the camera into a USB 3 port, and check the [camera] table."
     CAMERA_FROZEN = "camera_frozen", "Check the camera's cable, or unplug it and plug it in again."
+    VIEWS_TOO_NEAR = "views_too_near", "Raise robot.view_distance, or lower the camera's resolution."
 
     GUARD_OPEN = "guard_open", "Close the guard. If it is closed, check its switch and the wire."
     PANEL_UNREACHABLE = "panel_unreachable", "Check the [panel] table, and access to the lines that it names."

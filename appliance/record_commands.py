@@ -26,18 +26,17 @@ def replay(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON lines, and nothing else.")] = False,
 ) -> None:
     """Plan a recorded cycle again. Nothing moves."""
-    from appliance.config import CellConfig
+    from appliance.config import read_settings
     from appliance.cycle.records import FILE, Records
     from appliance.cycle.replay import replay
     from appliance.faults import Fault
     from appliance.service.archives import records_in
-    from appliance.settings import read_toml
 
     with ExitStack() as opened:
         if archive:
             path = opened.enter_context(records_in(archive))
         elif config:
-            path = read_toml(config, CellConfig).service.state_directory / FILE
+            path = read_settings(config).service.state_directory / FILE
         else:
             raise InputError("give --config or --archive, to say whose records")
         try:
@@ -56,18 +55,17 @@ def replay(
 @commands.command()
 def support(config: ConfigOption, out: OutOption = Path("gazepick-support.zip")) -> None:
     """Pack the settings, the log and the last cycles for whoever has to find out why. No token is in it."""
-    from appliance.config import CellConfig
+    from appliance.config import read_settings
     from appliance.service.archives import new_file, write_support_archive
-    from appliance.settings import read_toml
 
     with new_file(out) as file:
-        write_support_archive(file, read_toml(config, CellConfig))
+        write_support_archive(file, read_settings(config))
     print(f"wrote {out}")
 
 
 @commands.command()
 def backup(config: ConfigOption, out: OutOption = Path("gazepick-backup.zip")) -> None:
-    """Save the settings, the calibration in them, and all records. The service may be running."""
+    """Save the settings, the calibration and all records. The service may be running."""
     from appliance.service.archives import new_file, write_backup
 
     with new_file(out) as file:

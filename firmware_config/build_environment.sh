@@ -11,4 +11,5 @@ checkout=$(cd "$(dirname "$0")/.." && pwd)
 CMAKE_BUILD_PARALLEL_LEVEL=2 "$directory/bin/python" -m pip install --quiet --disable-pip-version-check \
     --constraint "$checkout/constraints.txt" "${checkout}[gpu]"
 # A library that does not load must fail here, while the old release still runs.
-"$directory/bin/python" -I -c "import appliance.service.serve, appliance.devices.ur, appliance.devices.realsense"
+"$directory/bin/python" -I -c "import appliance.service.serve, appliance.calibration.procedure
+import appliance.devices.ur, appliance.devices.realsense"

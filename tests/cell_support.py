@@ -25,7 +25,7 @@ HEIGHT = 0.09
 def box(size=(0.04, 0.04, HEIGHT), at=PICK_SPOT, mass=0.15):
     mesh = trimesh.creation.box(size, rigid(position=(0, 0, size[2] / 2)))
     corners = np.array(mesh.vertices)
-    shape = Shape("block", corners, np.array(mesh.faces), (corners,), mass, corners.mean(axis=0), 0.6)
+    shape = Shape("block", corners, np.array(mesh.faces), (corners,), mass, mass, corners.mean(axis=0), 0.6)
     return Thing(shape, rigid(position=at))
 
 

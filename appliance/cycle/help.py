@@ -15,6 +15,7 @@ class Call(str, Enum):
     BUTTON_PRESSED = "button_pressed"
     PERSON_CALLED = "person_called"
     REPEATED_MISSES = "repeated_misses"
+    CAMERA_MOVED = "camera_moved"
 
 
 # What is wrong, and what to do.
@@ -38,6 +39,10 @@ _ADVICE: dict[Reason | Call, tuple[str, str]] = {
     Call.REPEATED_MISSES: (
         "Several attempts in a row have failed.",
         "Check the gripper's pads, move the objects apart, and take away any that do not belong.",
+    ),
+    Call.CAMERA_MOVED: (
+        "The camera or the table has moved since the calibration.",
+        "Take away any tray or sheet. Otherwise tighten the camera's bracket, and have the cell calibrated.",
     ),
     Call.BUTTON_PRESSED: ("Somebody pressed the help button.", "See what is needed at the cell."),
     Call.PERSON_CALLED: ("The cell controller asked for a person.", "See what is needed at the cell."),

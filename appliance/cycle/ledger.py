@@ -32,7 +32,9 @@ def claimed(directory: Path) -> Iterator[None]:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
-            raise InputError(f"{directory}: another gazepick is using this state directory") from None
+            raise InputError(
+                f"{directory}: another gazepick is using this state directory: stop it"
+            ) from None
         yield
 
 

@@ -1,6 +1,7 @@
 """Carries out checked moves, and those above the clear height that need no cloud."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from typing import TypeVar
 
 import numpy as np
 
@@ -21,12 +22,14 @@ from appliance.perception.depth import View
 
 _MOST_KINEMATIC_ERROR = 0.02  # a UR is within 3 mm of its nominal kinematics; another model is not
 _FEEL_FROM, _FEEL_TO = 0.02, -0.006  # above the planned place
+_Image = TypeVar("_Image")
 
 
 class Mover:
     def __init__(self, config: CellConfig, robot: Robot, retreats: Retreats | None) -> None:
         self.retreats = retreats  # from the last route that the arm set out on
         self._settings, self._robot = config.robot, robot
+        self._calibration = config.calibration
         self._speeds, self._release_height = config.speeds, config.arm.release_height
         self._views = view_joints(config.robot, robot.hand, config.workspace)
         self._blind = Router(config.robot, robot.hand, None, config.workspace)
@@ -102,16 +105,17 @@ class Mover:
         here = self._robot.arm.state().joints
         for joints in sorted(self._views, key=lambda view: effort(here, view)):
             self._go_blind(joints, watch)
-            before, image, after = (
-                self._robot.arm.state(),
-                self._robot.camera.capture(),
-                self._robot.arm.state(),
-            )
-            if not (after.at_rest and after.is_at(before.joints)):
-                raise Fault(Cause.ARM_DISPLACED, "it moved while the camera looked")
-            base_from_flange = after.base_from_tcp @ invert(self._flange_from_tcp)
-            view = View(image, base_from_flange @ self._settings.flange_from_camera)
-            yield Look(view, after.joints)
+            image, base_from_flange, stood_at = self.holding_still(self._robot.camera.capture)
+            if self._calibration:
+                image = self._calibration.corrected(image)
+            yield Look(View(image, base_from_flange @ self._settings.flange_from_camera), stood_at)
+
+    def holding_still(self, expose: Callable[[], _Image]) -> tuple[_Image, Transform, Joints]:
+        """What was exposed, with base_from_flange and the joints at that time."""
+        before, image, after = self._robot.arm.state(), expose(), self._robot.arm.state()
+        if not (after.at_rest and after.is_at(before.joints)):
+            raise Fault(Cause.ARM_DISPLACED, "it moved while the camera looked")
+        return image, after.base_from_tcp @ invert(self._flange_from_tcp), after.joints
 
     def _go_straight(self, base_from_tcp: Transform, watch: Watch, speeds: Speeds | None = None) -> None:
         """Slower where a joint would otherwise pass its own speed, as one does near a singularity."""

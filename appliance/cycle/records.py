@@ -9,6 +9,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, Field
 
+from appliance.calibration.result import NewerFormat
 from appliance.cycle.help import HelpRequest
 from appliance.cycle.orders import Order, Report
 from appliance.cycle.recording import Piece
@@ -133,13 +134,6 @@ class Records:
                 return self._database.execute(statement, values).fetchall()
         except sqlite3.Error as error:
             raise Fault(Cause.STORAGE_FAILED, describe(error)) from error
-
-
-class NewerFormat(InputError):
-    def __init__(self, path: Path, found: object, known: int) -> None:
-        super().__init__(
-            f"{path}: it has format {found}, and this release reads up to {known}: upgrade gazepick"
-        )
 
 
 def connect(path: Path) -> sqlite3.Connection:

@@ -12,6 +12,9 @@ from dataclasses import dataclass
 from time import perf_counter
 from typing import Protocol
 
+import numpy as np
+
+from appliance.calibration.drift import drift_of
 from appliance.config import CellConfig
 from appliance.cycle.evidence import judge_grasp, judge_place
 from appliance.cycle.help import Call, HelpRequest
@@ -34,6 +37,7 @@ from appliance.planner import Planner
 
 MOST_MISSES = 3
 MOST_TURNS = 2
+_CONFIRMING_DRIFT = 0.7  # of the limit, at a second look: a bump near the limit must not pass by luck
 _log = logging.getLogger(__name__)
 
 
@@ -63,6 +67,7 @@ class Cycle:
     def __post_init__(self) -> None:
         self.watch: Watch = self.supervisor.watch
         self._failed_picks: list[list[float]] = []
+        self._suspects_bump = False
 
     def run(self) -> None:
         with self._timed("total"):
@@ -76,7 +81,10 @@ class Cycle:
         looks = self._look()
         if self._gives_way():
             return
-        cloud = self._cloud(*looks.values())
+        clouds = [look.points(self.config.robot, self.robot.hand) for look in looks.values()]
+        if self._seems_bumped(list(looks.values()), clouds):
+            return
+        cloud = np.concatenate(clouds)
         decision = self._decide(list(looks), cloud)
         if decision.plan is None:
             self.report.status = "needs_help" if decision.status == "needs_help" else "nothing_to_pick"
@@ -85,6 +93,20 @@ class Cycle:
             self.report.status = "planned"
         elif not self._gives_way():
             self._account_for(decision.plan, self._attempt(decision.plan, decision.scene, cloud))
+
+    def _seems_bumped(self, looks: list[Look], clouds: list[Points]) -> bool:
+        """A person is called only if a second look agrees: an object may have rolled between the views."""
+        config, suspected = self.config, self._suspects_bump
+        if config.calibration is None:
+            return False
+        with self._timed("drift"):
+            drift = drift_of([look.view for look in looks], clouds, config.calibration, config.workspace)
+        self._suspects_bump = drift.share_of_limit(config.camera) > (_CONFIRMING_DRIFT if suspected else 1)
+        if self._suspects_bump:
+            _log.warning("drift", extra={"detail": str(drift)})
+            if suspected:
+                self.report.status, self.report.reason = "needs_help", Call.CAMERA_MOVED
+        return self._suspects_bump
 
     def _account_for(self, plan: Plan, miss: Miss | None) -> None:
         """Leaves the report running if there is more to try."""

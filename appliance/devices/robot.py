@@ -12,6 +12,7 @@ from appliance.devices.panel import Panel
 from appliance.errors import InputError
 from appliance.faults import Fault
 from appliance.hand import ROBOTIQ_2F85, Hand
+from appliance.motion.views import nearest_needed
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ class Robot:
             hand,
             Arm(config.arm, config.speeds, config.robot.flange_from_tcp(hand)),
             Gripper(config.arm.address, config.gripper, hand.stroke),
-            Camera(config.camera),
+            Camera(config.camera, nearest_needed(config.robot, config.workspace)),
             Panel(config.panel, config.arm),
         )
 

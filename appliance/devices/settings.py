@@ -1,10 +1,10 @@
 """The devices' tables of cell.toml."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
-from appliance.settings import Length, Position, Settings
+from appliance.settings import Length, Pose, Position, Settings
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=255)]
@@ -46,6 +46,13 @@ class CameraSettings(Settings):
     # Let pass after the arm stops, while the wrist rings down.
     settle_frames: int = Field(default=3, ge=1, le=30)
     timeout_s: Timeout = 2.0
+    preset: Literal["default", "high_accuracy", "medium_density", "high_density"] | None = None  # the SDK's
+    rough_pose: Pose | None = (
+        None  # flange_from_camera by the bracket's drawing, for `calibrate` to start from
+    )
+    # How far it may seem to have moved since then. Half of the least bump that must be noticed.
+    most_shift: float = Field(default=0.0025, ge=0.001, le=0.05)
+    most_turn: float = Field(default=0.0087, ge=0.002, le=0.1)
 
 
 class Speeds(Settings):
@@ -61,6 +68,9 @@ class Speeds(Settings):
     def careful(self) -> "Speeds":
         """For withdrawing after a fault, from among objects that may have moved."""
         return self.model_copy(update={"joint": min(self.joint, 0.4), "straight": min(self.straight, 0.06)})
+
+    def at_most(self, limit: "Speeds") -> "Speeds":
+        return Speeds(**{name: min(value, getattr(limit, name)) for name, value in self})
 
 
 class Pin(Settings):

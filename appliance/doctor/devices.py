@@ -25,7 +25,7 @@ def check_devices(config: CellConfig) -> Iterator[Finding]:
     robot = Robot.of(config)
     yield from _connected("arm", robot.arm, partial(_arm, config))
     yield from _connected("gripper", robot.gripper, _gripper)
-    yield from _connected("camera", robot.camera, _camera)
+    yield from _connected("camera", robot.camera, partial(_camera, config))
     for bank, lines in robot.panel.lines.items():
         yield from _connected(bank, lines, partial(_pins, config.panel, bank))
     if not robot.panel.lines:
@@ -61,10 +61,14 @@ def _gripper(gripper: Gripper) -> Iterator[Finding]:
     yield ok("gripper", "it answers, with no fault")
 
 
-def _camera(camera: Camera) -> Iterator[Finding]:
-    depth = camera.capture().depth
+def _camera(config: CellConfig, camera: Camera) -> Iterator[Finding]:
+    depth, identity = camera.capture().depth, camera.identity()
+    if config.calibration and (serial := config.calibration.camera_serial) != identity.serial:
+        raise Fault(
+            Cause.NOT_CALIBRATED, f"this camera is {identity.serial}, and the calibration is for {serial}"
+        )
     share = np.mean(depth > 0)
-    detail = f"{depth.shape[1]} x {depth.shape[0]}, with depth in {share:.0%} of the image"
+    detail = f"{identity.name} at {depth.shape[1]} x {depth.shape[0]}, with depth in {share:.0%} of the image"
     if share < _LEAST_DEPTH:
         yield warning("camera", detail, "Uncover the lens, and point it at the table from half a metre.")
     else:

@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import TextIO
 from urllib.request import ProxyHandler, Request, build_opener
 
-from appliance.config import CellConfig, ServiceSettings
+from appliance.calibration.result import Calibration
+from appliance.config import CellConfig, ServiceSettings, read_settings
 from appliance.cycle.ledger import claimed
 from appliance.cycle.status import Status
 from appliance.doctor.computer import check_clock, check_disk, check_power_mode, check_usb
@@ -16,10 +17,9 @@ from appliance.doctor.devices import check_devices
 from appliance.doctor.finding import Finding, failed, faulty, ok, skipped
 from appliance.doctor.planning import check_calibration, check_networks, check_views
 from appliance.errors import InputError, describe
-from appliance.faults import Fault
+from appliance.faults import Cause, Fault
 from appliance.service.serve import listen
 from appliance.service.tokens import Tokens
-from appliance.settings import read_toml
 
 _ANSWER_S = 10.0
 
@@ -36,7 +36,7 @@ def report(config_file: Path, as_json: bool) -> bool:
 
 def examine(config_file: Path) -> Iterator[Finding]:
     try:
-        config = read_toml(config_file, CellConfig)
+        config = read_settings(config_file)
     except InputError as error:
         yield failed("config", str(error), "Correct the file. The example cell.toml explains each key.")
         return
@@ -48,7 +48,12 @@ def examine(config_file: Path) -> Iterator[Finding]:
     yield check_clock()
     yield check_power_mode()
     yield check_usb()
-    yield check_calibration(config)
+    try:
+        config = config.calibrated(Calibration.read(config.service.state_directory))
+    except InputError as error:
+        yield failed("calibration", str(error), Cause.NOT_CALIBRATED.remedy)
+    else:
+        yield check_calibration(config)
     yield check_views(config)
     yield from check_networks(config)
     if config.arm.address is None or disk.status == "failed":

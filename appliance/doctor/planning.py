@@ -2,10 +2,12 @@
 
 from collections.abc import Iterator
 
+from appliance.calibration.verdict import Refused, judge_floor
 from appliance.config import CellConfig
 from appliance.doctor.finding import Finding, failed, ok, warning
 from appliance.errors import InputError
 from appliance.faults import Cause
+from appliance.geometry import from_pose
 from appliance.hand import ROBOTIQ_2F85
 from appliance.inference.backend import BackendError
 from appliance.inference.cuda import Gpu
@@ -14,9 +16,21 @@ from appliance.service.serve import planners_of
 
 
 def check_calibration(config: CellConfig) -> Finding:
+    remedy = Cause.NOT_CALIBRATED.remedy
     if not config.robot.is_calibrated:
-        return failed("calibration", "robot.camera_pose is not set", Cause.NOT_CALIBRATED.remedy)
-    return ok("calibration", "robot.camera_pose is set; its accuracy is not checked")
+        return failed("calibration", "the camera's pose has not been measured", remedy)
+    if (calibration := config.calibration) is None:
+        return warning("calibration", "robot.camera_pose is set by hand, so a bump goes unnoticed", remedy)
+    try:
+        judge_floor(from_pose(calibration.tables[0].table), config.workspace)
+    except Refused:
+        return failed(
+            "calibration", "its table is not the workspace's floor", f"Check workspace.min. {remedy}"
+        )
+    detail = f"of {calibration.made:%Y-%m-%d}, for the camera {calibration.camera_serial}"
+    if quality := calibration.quality:
+        detail += f": {1000 * quality.sideways_error:.2f} mm on views left out of the fit"
+    return ok("calibration", detail)
 
 
 def check_views(config: CellConfig) -> Finding:

@@ -8,7 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from appliance.errors import InputError
-from appliance.geometry import Array, Points, Transform, invert, rigid, turn_about_z
+from appliance.geometry import (
+    Array,
+    Points,
+    Transform,
+    from_pose,
+    invert,
+    rigid,
+    transform_points,
+    turn_about_z,
+)
 from appliance.hand import Hand
 from appliance.kernels import kernel
 from appliance.motion.body import Body, body_of, posed
@@ -22,10 +31,13 @@ from appliance.motion.world import World, world_of
 from appliance.settings import Box
 
 ELEVATION = np.radians(45)
+_ELEVATIONS = ELEVATION + np.radians([0, 5, 10])  # steeper for a mounting that leaves the arm too stretched
 # Square to the workspace its corners are in the image, so the other bearings are only a fallback.
 _BEARINGS = np.radians([(90, 0), (75, 105), (60, 120), (45, 135), (30, 150), (15, 165)])
 # A stretched arm lies low over the workspace. The image is wide enough to slide both views towards the base.
-_SLIDES = (0.0, 0.025, 0.05, 0.075)
+_SLIDES = (0.0, 0.025, 0.05, 0.075, 0.1, 0.125)
+_FAR_EDGE = np.radians(16)  # of the workspace, from the line of sight to its middle
+_MOST_LEAN = np.radians(15)
 _TOURS_A_SLIDE = 2  # the shortest pair of views, in both orders
 _OWN_POINTS_MARGIN = 0.015  # depth noise, and the errors of both calibrations
 
@@ -40,12 +52,18 @@ def view_joints(robot: RobotSettings, hand: Hand, workspace: Box) -> Joints:
             "or touches itself, the table or an obstacle"
         )
     middle = np.array([*workspace.centre[:2], workspace.min[2]])
+    leans = dict.fromkeys((_lean_past_hand(robot, hand), 0.0))
     outwards = turn_about_z(np.arctan2(middle[1], middle[0]))[:3, 0]
-    for bearings in _BEARINGS:
+    # With one image upside down, a camera that slid sideways would move both clouds alike, and go unnoticed.
+    for alike, lean, elevation, bearings in product((True, False), leans, _ELEVATIONS, _BEARINGS):
+        flange_from_sight = robot.flange_from_camera @ from_pose((0, 0, 0, lean, 0, 0))
         tours = []
         for slide in _SLIDES:
             target = middle - slide * outwards
-            pairs = [pair for bearing in bearings for pair in _opposite(robot, body, world, target, bearing)]
+            flanges = [
+                _sights(robot, target, bearing, elevation) @ invert(flange_from_sight) for bearing in bearings
+            ]
+            pairs = [pair for each in flanges for pair in _opposite(robot, body, world, each, alike)]
             tours += sorted(([home, *pair, home] for pair in pairs), key=_effort_of)[:_TOURS_A_SLIDE]
         for can_move in (
             partial(joint_move_is_clear, body, world),
@@ -58,6 +76,11 @@ def view_joints(robot: RobotSettings, hand: Hand, workspace: Box) -> Joints:
         f"the arm cannot view the workspace from two opposite sides at {robot.view_distance:g} m: check "
         "the workspace, and robot.view_distance, clear_height, camera_pose, obstacles and the joint limits"
     )
+
+
+def nearest_needed(robot: RobotSettings, workspace: Box) -> float:
+    """With depth from here on, all that is below the clear height is in range of one view or the other."""
+    return float(robot.view_distance - (robot.clear_height - workspace.min[2]) * np.sin(ELEVATION))
 
 
 def without_robot(points: Points, robot: RobotSettings, hand: Hand, joints: ArrayLike) -> Points:
@@ -73,25 +96,41 @@ def _effort_of(tour: list[Joints]) -> float:
 
 
 def _opposite(
-    robot: RobotSettings, body: Body, world: World, target: Array, bearing: float
+    robot: RobotSettings, body: Body, world: World, flanges: Transform, alike: bool
 ) -> Iterator[Joints]:
-    """Every way to look from that bearing and from across it, in both orders."""
+    """Every way to look from one side and then the other, in both orders, `alike` in which way is up."""
     sides = []
-    for side in (bearing, bearing + np.pi):
-        base_from_flanges = _cameras(robot, target, side) @ invert(robot.flange_from_camera)
-        joints, _ = every_winding(stances(body, world, base_from_flanges, 0.0, False), body.limits)
-        sides.append([each for each in joints if lowest_on_flange(body, each) >= robot.clear_height])
-    for first, second in product(*sides):
-        yield np.array([first, second])
-        yield np.array([second, first])
+    for base_from_flanges in flanges:
+        joints, roll = every_winding(stances(body, world, base_from_flanges, 0.0, False), body.limits)
+        is_high = [lowest_on_flange(body, each) >= robot.clear_height for each in joints]
+        sides.append(list(zip(joints[is_high], roll[is_high], strict=True)))
+    for (first, first_roll), (second, second_roll) in product(*sides):
+        if (first_roll == second_roll) == alike:
+            yield np.array([first, second])
+            yield np.array([second, first])
 
 
-def _cameras(robot: RobotSettings, target: Array, bearing: float) -> Transform:
-    """base_from_camera with the image upright, and upside down."""
-    sine, cosine = np.sin(ELEVATION), np.cos(ELEVATION)
+def _lean_past_hand(robot: RobotSettings, hand: Hand) -> float:
+    """Up the image, to a line of sight around which the hand hides none of the workspace. Mostly 0."""
+    camera_from_tcp = invert(robot.flange_from_camera) @ robot.flange_from_tcp(hand)
+    across, down, _ = camera_from_tcp[:3, 3]
+    if abs(across) > abs(down):  # the image has width to spare
+        return 0.0
+    corners = np.array(
+        [corner for low, high in hand.boxes(hand.stroke) for corner in product(*zip(low, high, strict=True))]
+    )
+    _, y, z = transform_points(camera_from_tcp, np.concatenate([corners, corners * (-1, 1, 1)])).T
+    edge = np.arctan2(np.sign(down) * y, z)[z > 0].min(initial=np.pi)
+    return float(np.sign(down) * np.clip(_FAR_EDGE - edge, 0, _MOST_LEAN))
+
+
+def _sights(robot: RobotSettings, target: Array, bearing: float, elevation: float) -> Transform:
+    """(side, roll): base_from_sight from that bearing and from across it, upright and upside down."""
+    sine, cosine = np.sin(elevation), np.cos(elevation)
     right, down, ahead = np.array([(0, 1, 0), (sine, 0, -cosine), (-cosine, 0, -sine)])
     upright = rigid(np.column_stack([right, down, ahead]), -robot.view_distance * ahead)
-    return rigid(position=target) @ turn_about_z(bearing) @ upright @ turn_about_z([0.0, np.pi])
+    half_turns = turn_about_z([0.0, np.pi])
+    return rigid(position=target) @ turn_about_z(bearing) @ half_turns[:, None] @ upright @ half_turns
 
 
 @kernel

@@ -15,18 +15,19 @@ from tempfile import TemporaryDirectory
 from typing import IO, Literal
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
-from appliance.config import CellConfig
+from appliance.calibration import result as calibration_file
+from appliance.calibration.result import Calibration, NewerFormat
+from appliance.config import CellConfig, read_settings
 from appliance.cycle.ledger import claimed
-from appliance.cycle.records import FILE, SCHEMA, NewerFormat, connect
+from appliance.cycle.records import FILE, SCHEMA, connect
 from appliance.cycle.status import Status
 from appliance.errors import InputError, describe
 from appliance.service.logs import LOG
-from appliance.settings import read_toml
 
 FORMAT = 1
 Kind = Literal["support", "backup"]
 
-_MANIFEST, _CONFIG = "manifest.json", "cell.toml"
+_MANIFEST, _CONFIG, _CALIBRATION = "manifest.json", "cell.toml", calibration_file.FILE
 _EXCERPT = """
 BEGIN;
 INSERT INTO cycles SELECT * FROM other.cycles ORDER BY number DESC LIMIT 1000;
@@ -62,8 +63,8 @@ def write_support_archive(out: IO[bytes], config: CellConfig, status: Status | N
         archive.writestr("packages.txt", "".join(packages))
         if status:
             archive.writestr("status.json", status.model_dump_json(indent=2))
-        for log in state.glob(f"{LOG}*"):
-            archive.write(log, log.name)
+        for file in (*state.glob(f"{LOG}*"), *state.glob(_CALIBRATION)):
+            archive.write(file, file.name)
         try:
             if (state / FILE).exists():
                 _draw_from(state / FILE, Path(scratch, FILE), _EXCERPT)
@@ -74,9 +75,11 @@ def write_support_archive(out: IO[bytes], config: CellConfig, status: Status | N
 
 def write_backup(out: IO[bytes], config_file: Path) -> None:
     """The service may be running: the copy is of one moment."""
-    state = read_toml(config_file, CellConfig).service.state_directory
+    state = read_settings(config_file).service.state_directory
     with _writing(out, "backup") as archive:
         archive.writestr(_CONFIG, config_file.read_bytes())
+        if (state / _CALIBRATION).exists():
+            archive.write(state / _CALIBRATION, _CALIBRATION)
         if (state / FILE).exists():
             with TemporaryDirectory(dir=state) as scratch, closing(connect(state / FILE)) as live:
                 live.execute("VACUUM INTO ?", (str(Path(scratch, FILE)),))
@@ -87,10 +90,14 @@ def restore(backup: Path, config_file: Path) -> list[str]:
     """Changes nothing unless the whole backup is sound. Answers with what it did."""
     with _reading(backup, "backup") as archive, TemporaryDirectory() as scratch:
         settings = Path(archive.extract(_CONFIG, scratch))
-        state = read_toml(settings, CellConfig).service.state_directory
+        state = read_settings(settings).service.state_directory
+        if _CALIBRATION in archive.namelist():
+            archive.extract(_CALIBRATION, scratch)
+        calibration = Calibration.read(Path(scratch))
         config_file.parent.mkdir(parents=True, exist_ok=True)
         with claimed(state):
             done = _restore_records(archive, state) if FILE in archive.namelist() else []
+            done += _restore_calibration(calibration, state)
             if config_file.exists() and config_file.read_bytes() != settings.read_bytes():
                 done.append(f"kept the settings that were there as {_set_aside(config_file)}")
             shutil.copyfile(settings, config_file)
@@ -142,6 +149,16 @@ def _restore_records(archive: ZipFile, state: Path) -> list[str]:
             leftover.unlink()
         restored.replace(live)
     return [*done, f"restored {live}"]
+
+
+def _restore_calibration(calibration: Calibration | None, state: Path) -> list[str]:
+    """A backup without one leaves the cell's own, which was measured later."""
+    if calibration is None:
+        return []
+    live, done = state / _CALIBRATION, []
+    if live.exists() and live.read_bytes() != calibration.model_dump_json(indent=2).encode():
+        done.append(f"kept the calibration that was there as {_set_aside(live)}")
+    return [*done, f"restored {calibration.write(state)}"]
 
 
 def _draw_from(source: Path, target: Path, script: str) -> None:

@@ -24,6 +24,7 @@ class Wish(str, Enum):
     PICK = "pick"
     NEW_SCENE = "new_scene"
     COVER_CAMERA = "cover_camera"
+    BUMP_CAMERA = "bump_camera"
 
 
 Wishes: TypeAlias = SimpleQueue[tuple[Wish, Future[str]]]  # each with what to tell whoever made it

@@ -12,7 +12,9 @@ import numpy as np
 
 from appliance.cycle.orders import Report
 from appliance.faults import Cause
+from appliance.geometry import invert
 from appliance.service.serve import listen
+from train_sim.cell.cameras import random_bump
 from train_sim.cell.controls import Wish, Wishes, controls
 from train_sim.cell.rig import Rig
 from train_sim.cell.service import Service
@@ -20,7 +22,8 @@ from train_sim.cell.trial import Outcome, observe, running
 from train_sim.cell.virtual_cell import VirtualCell
 from train_sim.scenes import dump
 from train_sim.shapes.shape import Thing
-from train_sim.tasks import TILT_TOLERANCE, Task, load_task
+from train_sim.task_file import load_task
+from train_sim.tasks import TILT_TOLERANCE, Task
 
 _POLL_S = 0.1
 _WAITING = {
@@ -89,10 +92,13 @@ class _Attendant:
                 return "The arm is home, and the table is laid anew. The next cycle will see it."
         if state != "ready":
             return _WAITING.get(state, "Waiting for the cell.")
+        bump = random_bump(self._rng) if wish is Wish.BUMP_CAMERA else np.eye(4)
+        self._cell.call(lambda rig: rig.bump_camera(bump))
         self._cell.call(lambda rig: setattr(rig, "camera_covered", wish is Wish.COVER_CAMERA))
         order = {"task": self._task.name, "dry_run": wish is Wish.NEW_SCENE}  # a look shows the new scene
         answer = self._service.client.post("/pick_place", json=order | {"request_id": _request_id()})
         self._cell.call(lambda rig: setattr(rig, "camera_covered", False))
+        self._cell.call(lambda rig: rig.bump_camera(invert(bump)))
         return self.attend(Report(**answer.json())) if answer.is_success else answer.json()["detail"]
 
     def attend(self, report: Report) -> str:

@@ -5,12 +5,14 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from appliance.geometry import Array, Transform
+from appliance.geometry import Array, Transform, to_pose
 from appliance.hand import ROBOTIQ_2F85
 from appliance.motion.kinematics import forward, link_frames, perturbed
 from appliance.motion.settings import RobotSettings
 from train_sim.cell.bumpers import Bumpers
+from train_sim.cell.cameras import MODELS, Model
 from train_sim.cell.controller import Controller, Safety
+from train_sim.cell.infrared import Print, infrared_image
 from train_sim.cell.robotiq import Robotiq
 from train_sim.cell.scenery import Scenery
 from train_sim.cell.witness import Witness
@@ -39,9 +41,14 @@ class Tally:
 
 class Rig:
     def __init__(
-        self, robot: RobotSettings, sensor: Sensor, seed: int, on_command: Callable[[], None]
+        self,
+        robot: RobotSettings,
+        sensor: Sensor,
+        seed: int,
+        on_command: Callable[[], None],
+        model: Model = MODELS["D435"],
     ) -> None:
-        self.robot, self.sensor = robot, sensor
+        self.robot, self.sensor, self.model = robot, sensor, model
         self._rng = np.random.default_rng(seed)
         self._flange_from_tcp = robot.flange_from_tcp(ROBOTIQ_2F85)
         self._on_command, self.witness = on_command, Witness()
@@ -62,11 +69,21 @@ class Rig:
         return forward(self.controller.dh, self.controller.joints) @ self._flange_from_tcp
 
     @property
+    def base_from_camera(self) -> Transform:
+        return forward(self.controller.dh, self.controller.joints) @ self.robot.flange_from_camera
+
+    @property
+    def fingertip_height(self) -> float:
+        """Of a closed hand, above the table."""
+        return float(self.base_from_tcp[2] @ (0, 0, ROBOTIQ_2F85.reach, 1))
+
+    @property
     def busy(self) -> bool:
         return self._robot_moving or (self._rested_for < _LONGEST_SETTLING and not self.world.at_rest)
 
-    def lay_out(self, things: Sequence[Thing]) -> None:
+    def lay_out(self, things: Sequence[Thing], board: Print | None = None) -> None:
         """A new table, with the hand empty and open."""
+        self._board = board
         self.gripper.open_in(World(things, ROBOTIQ_2F85, obstacles=self.robot.obstacles))
         self.world.put_hand(self.base_from_tcp, ROBOTIQ_2F85.stroke)
         self._friction = self.world.model.geom_friction.copy()
@@ -75,8 +92,12 @@ class Rig:
         self._touching: set[str] = set()
         self._rested_for, self._pushed_for, self._gripping = 0.0, 0, False
         self.camera_covered = False
-        self._depth: Array | None = None
-        self._depth_is_current = False
+        self._images: dict[object, Array] = {}
+        self._images_are_current = False
+
+    def bump_camera(self, camera_from_bumped: Transform) -> None:
+        pose = tuple(to_pose(self.robot.flange_from_camera @ camera_from_bumped).tolist())
+        self.robot, self._images_are_current = self.robot.model_copy(update={"camera_pose": pose}), False
 
     def grease_pads(self, greased: bool) -> None:
         model = self.world.model
@@ -87,7 +108,7 @@ class Rig:
         if self._robot_moving:
             self.tally.robot_seconds += TICK
         self._rested_for = 0.0 if self._robot_moving else self._rested_for + TICK
-        self._depth_is_current = False
+        self._images_are_current = False
         self._note_grip()
         arm_moves, joints_before, poses = self.controller.moving, self.controller.joints, []
         for _ in range(_STEPS):
@@ -98,16 +119,35 @@ class Rig:
         if arm_moves:
             self._feel(joints_before)
 
-    def depth(self) -> Array:
+    def depth(self, width: int | None = None) -> Array:
+        sensor = self._sensor_of(width)
+        return self._image(
+            sensor, lambda: self.model.depth(sensor, self._in_sight(), self.base_from_camera, self._rng)
+        )
+
+    def infrared(self, width: int, projecting: bool) -> Array:
+        sensor = self._sensor_of(width)
+        return self._image(
+            (sensor, projecting),
+            lambda: infrared_image(
+                sensor, self._board, self._in_sight(), self.base_from_camera, projecting, self._rng
+            ),
+        )
+
+    def _sensor_of(self, width: int | None) -> Sensor:
+        return self.model.sensor(self.sensor, width or self.sensor.size[0])
+
+    def _image(self, kind: object, draw: Callable[[], Array]) -> Array:
         """The same array until the view changes. Nothing is drawn while the arm moves: it would be a blur."""
-        if self._depth is None or not (self._depth_is_current or self.controller.moving):
-            links = link_frames(self.controller.dh, self.controller.joints)
-            seen = self.world.things + self._scenery.things(links, self.world.opening)
-            self._depth = self.sensor.capture(
-                seen, links[-1] @ self.robot.flange_from_camera, self._rng
-            ).depth
-            self._depth_is_current = True
-        return np.zeros_like(self._depth) if self.camera_covered else self._depth
+        if not (self._images_are_current or self.controller.moving):
+            self._images, self._images_are_current = {}, True
+        if kind not in self._images:
+            self._images[kind] = draw()
+        return np.zeros_like(self._images[kind]) if self.camera_covered else self._images[kind]
+
+    def _in_sight(self) -> list[Thing]:
+        links = link_frames(self.controller.dh, self.controller.joints)
+        return self.world.things + self._scenery.things(links, self.world.opening)
 
     @property
     def _robot_moving(self) -> bool:

@@ -45,4 +45,4 @@ def _tiled(box: Box) -> trimesh.Trimesh:
 
 
 def _shape(mesh: trimesh.Trimesh) -> Shape:
-    return Shape("scenery", np.array(mesh.vertices), np.array(mesh.faces), (), 0.0, np.zeros(3), 0.0)
+    return Shape("scenery", np.array(mesh.vertices), np.array(mesh.faces), (), 0.0, 0.0, np.zeros(3), 0.0)

@@ -39,7 +39,10 @@ class Service:
         directory = config.service.state_directory
         directory.mkdir(parents=True, exist_ok=True)
         self.config_file, self.log_file = directory / "cell.toml", directory / "serve.log"
-        self.config_file.write_text(tomli_w.dumps(config.model_dump(mode="json", exclude_none=True)))
+        settings = config.model_dump(mode="json", exclude={"calibration"}, exclude_none=True)
+        self.config_file.write_text(tomli_w.dumps(settings))
+        if config.calibration:
+            config.calibration.write(directory)
 
     def __enter__(self) -> "Service":
         authorization = {"Authorization": f"Bearer {self.operator_token}"}

@@ -22,7 +22,7 @@ from train_sim.cell.service import Service, free_port
 from train_sim.cell.trial import observe
 from train_sim.cell.virtual_cell import VirtualCell
 from train_sim.scenes import dump
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
 
 WALL = Box(min=(0.92, -0.7, 0.0), max=(0.95, 0.7, 0.9))
 BIN = (  # under the drop pose

@@ -13,31 +13,37 @@ from typing import Any
 import numpy as np
 import pyrealsense2 as rs
 
-from train_sim.cell.feed import FEED_VARIABLE, METRES_PER_COUNT
+from train_sim.cell.feed import FEED_VARIABLE
 
-_SERIAL = "000000000001"
 _FPS = 30
 _LAG_S = 60
+_STREAMS = ((rs.stream.depth, 0, rs.format.z16, np.uint16), (rs.stream.infrared, 1, rs.format.y8, np.uint8))
 
 
 class SoftwareCamera:
     def __init__(self, context: Any, feed: socket.socket) -> None:
         self._feed = feed.makefile("rwb")
-        lens = rs.intrinsics()
-        for name, value in json.loads(self._feed.readline()).items():
-            setattr(lens, name, value)
-        stream = rs.video_stream()
-        stream.type, stream.fmt, stream.bpp, stream.fps = rs.stream.depth, rs.format.z16, 2, _FPS
-        stream.width, stream.height, stream.intrinsics = lens.width, lens.height, lens
-        self._shape = lens.height, lens.width
-        self._count = 0
-        self._pixels: Any = None
+        model = json.loads(self._feed.readline())
+        self._metres_per_count, self._count = model["metres_per_count"], 0
+        self._pixels: dict[Any, Any] = {}
 
         self._device = rs.software_device()
-        self._device.register_info(rs.camera_info.serial_number, _SERIAL)
-        self._sensor = self._device.add_sensor("Stereo Module")
-        self._sensor.add_read_only_option(rs.option.depth_units, METRES_PER_COUNT)
-        self._profile = self._sensor.add_video_stream(stream, True).as_video_stream_profile()
+        self._device.register_info(rs.camera_info.name, model["name"])
+        self._device.register_info(rs.camera_info.serial_number, model["serial"])
+        self._sensor = sensor = self._device.add_sensor("Stereo Module")
+        sensor.add_read_only_option(rs.option.depth_units, self._metres_per_count)
+        sensor.add_read_only_option(rs.option.stereo_baseline, 1000 * model["baseline"])
+        sensor.add_option(rs.option.visual_preset, rs.option_range(0, 5, 1, 0))
+        if model["has_projector"]:
+            sensor.add_option(rs.option.emitter_enabled, rs.option_range(0, 1, 1, 1))
+        self._profiles = {
+            (kind, lens["width"]): sensor.add_video_stream(
+                _stream(lens, kind, *rest)
+            ).as_video_stream_profile()
+            for lens in model["lenses"]
+            for kind, *rest in _STREAMS
+        }
+        self._device.create_matcher(rs.matchers.di)
         # A context forgets a software device unless someone keeps the news of it.
         self._news: list[Any] = []
         context.set_devices_changed_callback(lambda change: self._news.append(change.get_new_devices()))
@@ -45,25 +51,38 @@ class SoftwareCamera:
 
     def expose(self) -> None:
         """Nothing comes of it once the cell has hung up, as with a camera that is unplugged."""
+        streams, projector = self._sensor.get_active_streams(), rs.option.emitter_enabled
+        width = streams[0].as_video_stream_profile().width()
+        projecting = self._sensor.supports(projector) and self._sensor.get_option(projector)
         with suppress(OSError, ValueError):
-            frame = rs.software_video_frame()
-            frame.timestamp, frame.domain = 1000 * time.time(), rs.timestamp_domain.global_time
-            self._feed.write(b"\n")
+            timestamp = 1000 * time.time()
+            self._feed.write(f"{width} {len(streams) - 1} {int(projecting)}\n".encode())
             self._feed.flush()
-            condition, length = self._feed.readline().decode().split()
-            if size := int(length):  # otherwise nothing has changed
-                self._pixels = np.frombuffer(self._feed.read(size), np.uint16).reshape(self._shape)
+            condition, *lengths = self._feed.readline().decode().split()
+            for (kind, _, _, pixel), size in zip(_STREAMS, map(int, lengths), strict=True):
+                if size:  # otherwise nothing has changed
+                    self._pixels[kind] = np.frombuffer(self._feed.read(size), pixel).reshape(-1, width)
             self._count += condition != "frozen"
             if condition == "lagging":
                 time.sleep(1 / _FPS)
-                frame.timestamp -= 1000 * _LAG_S
-            frame.pixels, frame.stride, frame.bpp = self._pixels, 2 * self._shape[1], 2
-            frame.frame_number, frame.profile, frame.depth_units = (
-                self._count,
-                self._profile,
-                METRES_PER_COUNT,
-            )
-            self._sensor.on_video_frame(frame)
+                timestamp -= 1000 * _LAG_S
+            for kind, pixels in self._pixels.items():
+                frame = rs.software_video_frame()
+                frame.timestamp, frame.domain = timestamp, rs.timestamp_domain.global_time
+                frame.pixels, frame.stride, frame.bpp = pixels, pixels.strides[0], pixels.itemsize
+                frame.frame_number, frame.profile = self._count, self._profiles[kind, width]
+                frame.depth_units = self._metres_per_count
+                self._sensor.on_video_frame(frame)
+
+
+def _stream(fields: dict[str, float], kind: Any, index: int, pixel_format: Any, pixel: Any) -> Any:
+    lens, stream = rs.intrinsics(), rs.video_stream()
+    for name, value in fields.items():
+        setattr(lens, name, value)
+    stream.type, stream.index, stream.uid = kind, index, index
+    stream.fmt, stream.bpp, stream.fps = pixel_format, pixel().itemsize, _FPS
+    stream.width, stream.height, stream.intrinsics = lens.width, lens.height, lens
+    return stream
 
 
 class _Pipeline(rs.pipeline):

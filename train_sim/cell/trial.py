@@ -19,7 +19,8 @@ from train_sim.cell.virtual_cell import VirtualCell
 from train_sim.physics import HAND
 from train_sim.scenes import dump
 from train_sim.shapes.shape import Thing
-from train_sim.tasks import Task, Verdict, load_task
+from train_sim.task_file import load_task
+from train_sim.tasks import Task, Verdict
 
 Ending: TypeAlias = Verdict | Literal["not_attempted", "nothing_grasped", "still_held"]
 
@@ -78,6 +79,7 @@ def running(
     search = (search or SearchSettings()).model_copy(update={"bundles": bundles})
     with cell:
         config = cell.config(port, embedded_by).model_copy(update={"search": search})
+        config = config.calibrated(cell.true_calibration())
         with Service(config, cell.feed.environment()) as service:
             service.make_ready()
             yield cell, service

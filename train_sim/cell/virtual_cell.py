@@ -8,18 +8,22 @@ import threading
 import time
 from collections.abc import Awaitable, Callable, Sequence
 from contextlib import ExitStack, suppress
+from datetime import datetime, timezone
 from functools import partial
 from pathlib import Path
 from typing import TypeAlias, TypeVar
 
 import numpy as np
 
+from appliance.calibration.result import Calibration, TableSeen
 from appliance.config import CellConfig, ServiceSettings
 from appliance.devices.settings import ArmSettings, CameraSettings, GripperSettings, Speeds
 from appliance.errors import InputError
 from appliance.motion.settings import RobotSettings
+from train_sim.cell.cameras import MODELS, SERIAL, Model
 from train_sim.cell.controller import Safety
 from train_sim.cell.feed import Feed
+from train_sim.cell.infrared import Print
 from train_sim.cell.nan_answers import FLAG_VARIABLE
 from train_sim.cell.rig import TICK, Rig
 from train_sim.cell.robotiq import URCAP_PORT
@@ -42,10 +46,16 @@ _Handler: TypeAlias = Callable[[asyncio.StreamReader, asyncio.StreamWriter], Awa
 class VirtualCell:
     """A context manager. Other threads reach the rig through `call` and `when`."""
 
-    def __init__(self, robot: RobotSettings | None = None, seed: int = 0, pace: float | None = None) -> None:
+    def __init__(
+        self,
+        robot: RobotSettings | None = None,
+        seed: int = 0,
+        pace: float | None = None,
+        camera: Model = MODELS["D435"],
+    ) -> None:
         self.pace = pace  # the rig's seconds in one of the wall's; None for as many as can be
         self._woken = asyncio.Event()
-        self._rig = Rig(robot or RobotSettings(), _SENSOR, seed, self._woken.set)
+        self._rig = Rig(robot or RobotSettings(), _SENSOR, seed, self._woken.set, camera)
         self.ports = UrPorts(self._rig.controller, self._wake_if_moving)
         self._triggers: list[tuple[Callable[[Rig], object], Callable[[Rig], object]]] = []
         self._connections: set[asyncio.StreamWriter] = set()
@@ -57,16 +67,8 @@ class VirtualCell:
         self.directory = Path(self._directory.name)
         self.address, listeners = _claim_address((RTDE_PORT, DASHBOARD_PORT, SCRIPT_PORT, URCAP_PORT))
         self.nan_flag = self.directory / "nan"  # while it exists, the networks of a `Service` answer NaN
-        lens, (width, height) = _SENSOR.intrinsics, _SENSOR.size
-        fields = {
-            "width": width,
-            "height": height,
-            "fx": lens.fx,
-            "fy": lens.fy,
-            "ppx": lens.cx,
-            "ppy": lens.cy,
-        }
-        self.feed = Feed(self.directory / "camera", fields, self._rig.depth)
+        rig = self._rig
+        self.feed = Feed(self.directory / "camera", rig.model.description(), rig.depth, rig.infrared)
         listeners.append(socket.create_server(str(self.feed.path), family=socket.AF_UNIX))
         started = threading.Event()
         self._thread = threading.Thread(
@@ -96,6 +98,16 @@ class VirtualCell:
             ),
         )
 
+    def true_calibration(self) -> Calibration:
+        """What a flawless `gazepick calibrate` would find now."""
+        return Calibration(
+            made=datetime.now(timezone.utc),
+            camera_serial=SERIAL,
+            camera_pose=self._rig.robot.camera_pose,
+            inverse_depth_bias=self._rig.model.inverse_depth_bias,
+            tables=(TableSeen(camera=(0, 0, 0), table=(0, 0, 0, 0, 0, 0)),),
+        )
+
     def environment(self) -> dict[str, str]:
         """For a service's process."""
         return self.feed.environment() | {FLAG_VARIABLE: str(self.nan_flag)}
@@ -116,13 +128,13 @@ class VirtualCell:
     def forget_triggers(self) -> None:
         self.call(lambda _: self._triggers.clear())
 
-    def restock(self, things: Sequence[Thing]) -> None:
+    def restock(self, things: Sequence[Thing], board: Print | None = None) -> None:
         """As a person would: frees the arm, takes it home, empties the hand and lays the table."""
 
         def restock(rig: Rig) -> None:
             rig.controller.set_safety(Safety.NORMAL)
             rig.controller.joints = np.array(rig.robot.home)
-            rig.lay_out(things)
+            rig.lay_out(things, board)
 
         self.call(restock)
 
