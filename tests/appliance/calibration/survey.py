@@ -191,7 +191,7 @@ def stacking(scenes="40"):
                 name,
                 dict(endings),
                 "second looks:",
-                service.log_file.read_text().count('"drift"'),
+                service.log_file.read_text().count('"message": "drift"'),
                 flush=True,
             )
 

@@ -10,6 +10,7 @@ from appliance.config import ServiceSettings
 from appliance.cycle.cell import Cell
 from appliance.devices.settings import PanelSettings, Pin
 from appliance.doctor.computer import check_disk, check_power_mode, check_usb
+from appliance.doctor.devices import check_devices
 from appliance.doctor.examination import examine
 from appliance.faults import Cause
 from appliance.motion.settings import RobotSettings
@@ -38,6 +39,8 @@ def failures(findings):
 
 def test_a_sound_cell_passes_and_nothing_moves(cell, tmp_path, capfd):
     config = written(cell.config(free_port()), tmp_path)
+    (state := cell.config().service.state_directory).mkdir()
+    cell.true_calibration().write(state)
     result = CliRunner().invoke(app, ["doctor", "--config", str(config), "--json"])
     findings = [json.loads(line) for line in capfd.readouterr().out.splitlines()]
     assert result.exit_code == 0, findings
@@ -76,6 +79,11 @@ def test_a_running_service_is_asked_for_its_devices(cell, tmp_path, monkeypatch)
         eventually(lambda: service.robot.arm.fault.cause is Cause.PROTECTIVE_STOP)
         eventually(lambda: not service.robot.camera.fault and not service.robot.gripper.fault)
         assert failures(examine(written(config, tmp_path))) == {"arm": Cause.PROTECTIVE_STOP}
+
+
+def test_another_camera_than_the_calibrated_one_fails(cell):
+    calibration = cell.true_calibration().model_copy(update={"camera_serial": "7"})
+    assert failures(check_devices(cell.config().calibrated(calibration))) == {"camera": Cause.NOT_CALIBRATED}
 
 
 def test_a_misspelt_key_fails_with_its_name(tmp_path, capfd):

@@ -51,7 +51,7 @@ def test_the_tour_of_the_views_is_three_moves_above_the_clear_height(model):
 
 def test_the_views_turn_to_avoid_an_obstacle():
     workspace = Box(min=(0.3, -0.15, 0.0), max=(0.55, 0.15, 0.3))
-    robot = RobotSettings(model="ur5e", obstacles=(Box(min=(0.38, 0.36, 0.0), max=(0.6, 0.6, 0.8)),))
+    robot = RobotSettings(model="ur5e", obstacles=(Box(min=(0.3, 0.36, 0.0), max=(0.6, 0.6, 0.8)),))
     views = view_joints(robot, HAND, workspace)
     assert Referee(robot, HAND.stroke, boxes=robot.obstacles).nearest(views)[0] > 0.005
     assert abs(cameras(robot, views)[0][0, 2]) > 0.1
