@@ -5,18 +5,18 @@ from numpy.typing import ArrayLike
 
 from appliance.geometry import Array, Points, Transform, invert
 from appliance.hand import APPROACH, Hand
+from appliance.hse3s.trials import FINGER_ROOMS
 from appliance.kernels import in_parallel, kernel, transform_into
 
 LIFT = 0.3
-_FINGER_ROOM = 0.026  # how much wider than the object the hand opens
 _SMALLEST_SWEEP = 1e-9
 _LEAST_WORK = 400_000  # poses times points, to be worth waking a thread for
 _CHUNK = 256  # points that are tested together, in SIMD
 
 
-def opening_for(hand: Hand, width: ArrayLike) -> Array:
+def opening_for(hand: Hand, width: ArrayLike, room: ArrayLike = FINGER_ROOMS[0]) -> Array:
     """No wider than needed, so that a finger fits between neighbours or inside a mug."""
-    return np.minimum(np.asarray(width) + _FINGER_ROOM, hand.stroke)
+    return np.minimum(np.add(width, room), hand.stroke)
 
 
 def lowest_point(hand: Hand, table_from_tcp: Transform, opening: ArrayLike) -> Array:

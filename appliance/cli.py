@@ -37,7 +37,8 @@ class Frame(str, Enum):
 @app.command()
 def plan(
     files: Annotated[
-        list[Path], typer.Argument(help=".npy, .ply, .pcd, or a depth .png with NAME.json beside it.")
+        list[Path],
+        typer.Argument(help=".npy, .ply, .pcd, a RealSense .db3 or .bag, or a depth .png with NAME.json."),
     ],
     task: TaskOption,
     frame: Annotated[
@@ -57,11 +58,12 @@ def plan(
 ) -> None:
     """Plan one pick and place for each file."""
     from appliance.config import CellConfig, read_cell, read_settings
+    from appliance.hse3s.bundle import bundle_for
     from appliance.perception.files import read_cloud
     from appliance.planner import planner_for
 
     read = read_cell if frame is Frame.BASE else read_settings  # only the arm has a use for the calibration
-    cell = read(config) if config else CellConfig()
+    cell = read(config) if config else CellConfig(hand=bundle_for(task, bundle).manifest.hand)
     if frame is Frame.CAMERA and (pick_region or place_region):
         raise InputError("regions are in the base frame: pass --frame base")
     regions: dict[str, Any] = {

@@ -9,7 +9,9 @@ from pydantic import Field, HttpUrl, model_validator
 from appliance.calibration.result import Calibration
 from appliance.devices.settings import ArmSettings, CameraSettings, GripperSettings, PanelSettings, Speeds
 from appliance.errors import InputError
+from appliance.hand import ROBOTIQ_2F85, Hand
 from appliance.hse3s import MOST_TRIALS, TRIALS
+from appliance.hse3s.goal import Site
 from appliance.inference.settings import InferenceSettings
 from appliance.motion.settings import RobotSettings
 from appliance.perception.table import WORKSPACE
@@ -39,9 +41,11 @@ class CellConfig(Settings):
 
     version: Literal[1] = 1
     robot: RobotSettings = RobotSettings()
+    hand: Hand = ROBOTIQ_2F85
     workspace: Box = WORKSPACE
     regions: dict[str, Box] = Field(default_factory=dict)  # for pick_region and place_region
     drop_pose: Pose | None = None  # of the TCP, where the task `grasp` lets go
+    fixtures: dict[str, Site] = Field(default_factory=dict)  # by task, where its bundle says otherwise
     search: SearchSettings = SearchSettings()
     inference: InferenceSettings = Field(default_factory=InferenceSettings)
     arm: ArmSettings = ArmSettings()

@@ -5,18 +5,19 @@ Cheap checks come early, so that the networks are not spent on trials which coul
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from appliance.clearance import opening_for
 from appliance.errand import Errand
 from appliance.geometry import Array, Transform, angle_between, invert
 from appliance.hand import Hand
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.motion.router import Router
-from appliance.placing import PLACE_INSET, can_lift, can_pick, can_stand, clear_places, load_of
+from appliance.placing import PLACE_INSET, can_lift, can_pick, can_stand, clear_places, load_of, opening_of
 from appliance.plan import Plan, Reason
+from appliance.rescue import rescued
 from appliance.stopwatch import Stopwatch
 from appliance.turning import UPSIDE_DOWN, laid_down, lies_across
 
@@ -24,6 +25,7 @@ _NARROW = 0.55  # the breadth of the first search
 _CONFIDENT = 0.95  # a plan of this value needs no second search
 _TURNING_INSET = 0.1  # it may roll, and must stay where it can be picked
 _REFUSALS_A_PICK, _MOST_REFUSALS = 3, 16  # a route that fails costs as much as several that succeed
+_MOST_RESCUES = 12
 _SAME_SPOT, _SAME_WAY = 0.015, np.cos(np.radians(20))  # within both, two picks are the same
 
 
@@ -87,11 +89,14 @@ class Deliberation:
             trials = search.keep(trials, self._likes(trials, self.failed_picks) == 0, "failed before")
             trials = search.keep(trials, ~self._is_hopeless(trials), "route")
         with watch("clearance"):
-            if not (trials := search.keep(trials, can_pick(self.hand, scene, trials), "hand at the pick")):
-                return Reason.NO_GOOD_GRASP
+            clear = can_pick(self.hand, scene, trials)
+            search.dropped["hand at the pick"] += int(np.sum(~clear))
         with watch("reach"):
-            if not (trials := search.keep(trials, self._can_reach(trials), "arm at the pick")):
-                return Reason.OUT_OF_REACH
+            possible = clear.copy()
+            possible[clear] = self._can_reach(trials[clear])
+            search.dropped["arm at the pick"] += int(np.sum(clear & ~possible))
+        if not (trials := trials[possible] + self._rescued(trials[~possible])):
+            return Reason.OUT_OF_REACH if clear.any() else Reason.NO_GOOD_GRASP
         with watch("held"):
             if not (trials := search.held_objects(trials)):
                 return Reason.NO_GOOD_GRASP
@@ -101,19 +106,33 @@ class Deliberation:
 
     def _place(self, trials: Trials) -> Plan | Reason:
         if self.goal.support != "none":
+            # The support is at least this high. Each spot's own height is checked later.
+            support = self.goal.seat.height if self.goal.seat else self.goal.support_height[0]
+            stands = partial(can_stand, self.hand, support=support)
+            with self.watch("clearance"):
+                upright = stands(trials)
+            kept = self.search.keep(trials, upright, "hand under the base")
+            if not (trials := kept + self._rescued(trials[~upright], stands)):
+                return Reason.NO_GOOD_GRASP
             with self.watch("spot"):
-                support = self.goal.seat.height if self.goal.seat else self.goal.support_height[0]  # at least
-                trials = self.search.keep(
-                    trials, can_stand(self.hand, trials, support), "hand under the base"
-                )
-                if not trials:
-                    return Reason.NO_GOOD_GRASP
                 if not (trials := self._with_spots(trials)):
                     return Reason.NOWHERE_TO_PLACE
         with self.watch("outcome"):
             trials = self.search.judged(trials)
         trials = trials[np.argsort(~self.errand.comes_first(trials.held), kind="stable")]
         return self._first_feasible(trials, trials.value(Stage.OUTCOME), self._places)
+
+    def _rescued(self, failed: Trials, *checks: Callable[[Trials], Array]) -> Trials:
+        """Variants of the best of them, in the second search only."""
+        if self.search.breadth < 1 or not len(failed):
+            return failed[:0]
+        with self.watch("clearance"):
+            best = failed[np.argsort(-failed.value(Stage.GRASP), kind="stable")[:_MOST_RESCUES]]
+            variants = rescued(
+                self.hand, best, *checks, partial(can_pick, self.hand, self.scene), self._can_reach
+            )
+        with self.watch("grasp"):
+            return self.search.revalued(variants)
 
     def _turn_over(self, trials: Trials) -> Plan | None:
         """Lays an object that is upside down on its side, where it can be picked again."""
@@ -196,7 +215,7 @@ class Deliberation:
     def _plan(self, trial: Trials, places: Transform, value: float) -> Plan | None:
         pick, load, route = self.scene.world_from_table @ trial.pick[0], load_of(trial), None
         width = float(trial.size("width")[0])
-        opening = round(float(opening_for(self.hand, width)), 4)
+        opening = round(float(opening_of(self.hand, trial)[0]), 4)
         if self.arm is None:
             place = places[np.argmin(angle_between(places, pick))]
         elif route := self.arm[0].route(self.arm[1], pick, opening, places, load):

@@ -22,7 +22,8 @@ from appliance.hse3s.trials import Trials
 from appliance.load import Load
 from appliance.perception.scene import Scene
 
-PLACE_GAP = 0.003  # under the middle of the base as the hand lets go; any error of tilt lowers its edge
+# Under the middle of the base as the hand lets go. Any tilt lowers its edge, so a wide load gets more.
+PLACE_GAP, _WIDE_GAP, _WIDE = 0.003, 0.004, (0.04, 0.07)
 PLACE_INSET = 0.04  # of its axis from the edge of the workspace or a region
 WRIST_BEHIND = 0.09  # a UR's wrist, from the hand's mounting face
 WRIST_HEIGHT = 0.049  # the least at which its centre clears the table
@@ -38,13 +39,16 @@ _SUPPORT_RADIUS = 0.07
 _OVERHEAD = 0.08
 
 
+def opening_of(hand: Hand, trials: Trials) -> Array:
+    return opening_for(hand, trials.size("width"), trials.finger_room)
+
+
 def can_pick(hand: Hand, scene: Scene, trials: Trials) -> Array:
     """Whether the open hand gets there, and its fingertips stay off the table as they close."""
-    width = trials.size("width")
-    opening = opening_for(hand, width)
-    above_table = _above_table(hand, trials.pick, width)
-    touching = touches_approaching(hand.boxes(opening), trials.pick, scene.fine.points, _STRAYS)
-    return (width < hand.stroke) & above_table & ~touching
+    can = (trials.size("width") < hand.stroke) & _above_table(hand, trials.pick, trials)
+    boxes = hand.boxes(opening_of(hand, trials)[can])
+    can[can] = ~touches_approaching(boxes, trials.pick[can], scene.fine.points, _STRAYS)
+    return can
 
 
 def can_stand(hand: Hand, trials: Trials, support: float) -> Array:
@@ -53,7 +57,7 @@ def can_stand(hand: Hand, trials: Trials, support: float) -> Array:
         hand, invert(trials.held) @ trials.pick, _most_lean(trials), trials.size("radius"), support
     )
     wrist = places[:, 2, 3] - places[:, 2, 2] * (hand.length + WRIST_BEHIND)
-    return _above_table(hand, places, trials.size("width")) & (wrist > WRIST_HEIGHT - _WRIST_SPARE)
+    return _above_table(hand, places, trials) & (wrist > WRIST_HEIGHT - _WRIST_SPARE)
 
 
 def most_lean(radius: ArrayLike, height: ArrayLike) -> Array:
@@ -71,9 +75,10 @@ def letting_go(
     """
     wrists = object_from_tcp[:, :3, 3] - object_from_tcp[:, :3, 2] * (hand.length + WRIST_BEHIND)
     out = np.maximum(np.hypot(wrists[:, 0], wrists[:, 1]), 1e-6)
-    lacking = WRIST_HEIGHT + _WRIST_SPARE - PLACE_GAP - wrists[:, 2] - support
+    base = support + np.interp(radius, _WIDE, (PLACE_GAP, _WIDE_GAP))
+    lacking = WRIST_HEIGHT + _WRIST_SPARE - base - wrists[:, 2]
     lean = np.clip(lacking / out, 0, allowed_lean)
-    zero, rise = np.zeros_like(lean), PLACE_GAP + support + lean * radius / 2  # for the far edge of its base
+    zero, rise = np.zeros_like(lean), base + lean * radius * 0.4  # for the far edge of its base
     turn = (lean * wrists[:, 1] / out, -lean * wrists[:, 0] / out, zero)
     return from_pose(np.column_stack([zero, zero, rise, *turn])) @ object_from_tcp
 
@@ -125,9 +130,9 @@ def clear_places(hand: Hand, scene: Scene, trial: Trials, seat: Seat | None = No
     support = aside < seat.radius if seat else low & (aside < _SUPPORT_RADIUS)
     # Geometry cannot tell a fixture from what lies in it, so the spot's level has judged that.
     is_taken = not seat and np.count_nonzero((aside < load.radius) & ~low) > _STRAYS
-    if is_taken or not _above_table(hand, places[0], width):
+    if is_taken or not _above_table(hand, places[:1], trial)[0]:
         return places[:0]
-    opened = hand.boxes(opening_for(hand, width))
+    opened = hand.boxes(opening_of(hand, trial)[0])
     for margin, obstacles in ((_PLACE_MARGIN, points[~support]), (0.0, points[support])):
         places = places[~touches_approaching(grown(opened, margin), places, obstacles, _STRAYS)]
         places = places[~touches_lifting(grown(hand.boxes(width), margin), places, obstacles, _STRAYS)]
@@ -138,5 +143,6 @@ def _most_lean(trials: Trials) -> Array:
     return most_lean(trials.size("radius"), trials.size("height"))
 
 
-def _above_table(hand: Hand, table_from_tcp: Transform, width: Array) -> Array:
-    return lowest_point(hand, table_from_tcp, [width, opening_for(hand, width)]).min(axis=0) > _TABLE_GAP
+def _above_table(hand: Hand, table_from_tcp: Transform, trials: Trials) -> Array:
+    openings = np.array([trials.size("width"), opening_of(hand, trials)])
+    return lowest_point(hand, table_from_tcp, openings).min(axis=0) > _TABLE_GAP

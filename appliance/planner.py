@@ -177,12 +177,20 @@ def planner_for(
     task: str, cell: CellConfig, bundle: Path | None = None, trials: int | None = None, with_arm: bool = True
 ) -> Planner:
     """As the cell is configured, but for what is given here."""
+    chosen = bundle_for(task, bundle or cell.search.bundles.get(task))
+    if (hand := chosen.manifest.hand) != cell.hand:
+        differences = ", ".join(name for name, value in hand if value != getattr(cell.hand, name))
+        raise InputError(
+            f"{chosen.directory}: the bundle was made for the hand {hand.name}, and the cell's [hand], "
+            f"{cell.hand.name}, differs in {differences}"
+        )
     return Planner(
-        bundle_for(task, bundle or cell.search.bundles.get(task)),
+        chosen,
         cell.robot if with_arm else None,
         cell.workspace,
         trials or cell.search.trials,
         cell.search.threshold,
         from_pose(cell.drop_pose) if cell.drop_pose and with_arm else None,
+        site=cell.fixtures.get(task),
         inference=cell.inference,
     )

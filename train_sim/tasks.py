@@ -128,9 +128,3 @@ class Task(Brief):
                 if other >= 0
             )
         return "success" if supported and HAND not in touching else "missed_support"
-
-
-def __getattr__(name: str) -> Any:
-    from train_sim import task_file
-
-    return getattr(task_file, name)

@@ -122,4 +122,4 @@ class Consultation(BaseModel):
 
 def fingerprint(manifest: Manifest) -> str:
     """Names a bundle by its content: the manifest holds the checksums of the networks."""
-    return checksum(manifest.model_dump_json().encode())[:12]
+    return checksum(manifest.model_dump_json(exclude_unset=True).encode())[:12]

@@ -11,7 +11,7 @@ from appliance.devices.gripper import Gripper
 from appliance.devices.panel import Panel
 from appliance.errors import InputError
 from appliance.faults import Fault
-from appliance.hand import ROBOTIQ_2F85, Hand
+from appliance.hand import Hand
 from appliance.motion.views import nearest_needed
 
 
@@ -24,10 +24,11 @@ class Robot:
     panel: Panel
 
     @classmethod
-    def of(cls, config: CellConfig, hand: Hand = ROBOTIQ_2F85) -> "Robot":
+    def of(cls, config: CellConfig) -> "Robot":
         """Nothing is connected until its first `check`."""
         if config.arm.address is None:
             raise InputError("arm.address is not set: give the UR controller's address in cell.toml")
+        hand = config.hand
         return cls(
             hand,
             Arm(config.arm, config.speeds, config.robot.flange_from_tcp(hand)),

@@ -28,7 +28,9 @@ class GripperSettings(Settings):
     force: Fraction = 0.3  # of the range from 20 to 235 N
     open_count: Count = 3  # what POS reads, fully open
     closed_count: Count = 230  # and closed on nothing
-    width_tolerance: Length = 0.025  # between the width that the plan expects and the one that is gripped
+    width_tolerance: Annotated[Length, Field(le=0.2)] = (
+        0.025  # between the width that the plan expects and the one that is gripped
+    )
     timeout_s: Timeout = 1.0
 
     @model_validator(mode="after")

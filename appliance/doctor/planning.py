@@ -8,7 +8,6 @@ from appliance.doctor.finding import Finding, failed, ok, warning
 from appliance.errors import InputError
 from appliance.faults import Cause
 from appliance.geometry import from_pose
-from appliance.hand import ROBOTIQ_2F85
 from appliance.inference.backend import BackendError
 from appliance.inference.cuda import Gpu
 from appliance.motion.views import view_joints
@@ -35,7 +34,7 @@ def check_calibration(config: CellConfig) -> Finding:
 
 def check_views(config: CellConfig) -> Finding:
     try:
-        views = view_joints(config.robot, ROBOTIQ_2F85, config.workspace)
+        views = view_joints(config.robot, config.hand, config.workspace)
     except InputError as error:
         remedy = "Check workspace, robot.home, robot.camera_pose, robot.view_distance and robot.obstacles."
         return failed("views", str(error), remedy)

@@ -1,7 +1,7 @@
 """n-trial HSE3S. All trials take each level together, and those that it thinks little of end there."""
 
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from math import ceil
 from typing import Protocol
 
@@ -45,6 +45,19 @@ class Search:
         origins = starts[np.resize(self.rng.permutation(len(starts)), count)]
         trials = Trials.starting_at(self._turned_at(origins) @ _LOOKING_DOWN)
         return self._descend(Stage.GRASP, self.schedule.grasp, trials).concluding(Stage.GRASP)
+
+    def revalued(self, trials: Trials) -> Trials:
+        """For hands that the caller has moved. The grasp's last level judges them, and moves nothing."""
+        if not len(trials):
+            return trials
+        level = self.schedule.grasp[-1]
+        answers = self.policy(
+            Stage.GRASP, level, Trials.starting_at(trials.pick), draw(self.scene, level.gaze, trials.pick)
+        )
+        log_odds = trials.log_odds.copy()
+        log_odds[:, Stage.GRASP] = np.minimum(answers[:, 0], log_odds[:, Stage.GRASP])
+        trials = replace(trials, log_odds=log_odds)
+        return self.keep(trials, trials.value(Stage.GRASP) >= level.threshold, level.name)
 
     def held_objects(self, trials: Trials) -> Trials:
         """From each hand to the base and the up axis of what it would hold."""

@@ -12,6 +12,7 @@ from appliance.hse3s.schedule import SIZE_UNIT, Level, Size
 
 SIZES: tuple[Size, ...] = get_args(Size)
 STATE_LENGTH = 26
+FINGER_ROOMS = (0.026, 0.014)  # how much wider than the object the hand opens: at ease, and in a tight spot
 
 
 class Stage(IntEnum):
@@ -37,6 +38,7 @@ class Trials:
     gaze: Transform
     chosen: Transform  # by stage: the hand at the pick, the object as it lies, and where its base goes
     sizes: Array  # as in SIZES
+    finger_room: Array
     log_odds: Array  # by stage, from the last level that spoke
     trail: Transform  # by step: the gaze before it and after it
 
@@ -47,12 +49,17 @@ class Trials:
             gaze,
             np.zeros((count, Stage.OUTCOME, 4, 4)),
             np.zeros((count, len(SIZES))),
+            np.full(count, FINGER_ROOMS[0]),
             np.zeros((count, len(Stage))),
             np.zeros((count, 0, 2, 4, 4)),
         )
 
     def __len__(self) -> int:
         return len(self.gaze)
+
+    def __add__(self, other: "Trials") -> "Trials":
+        names = (field.name for field in fields(self))
+        return Trials(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
 
     def __getitem__(self, rows: Array | slice) -> "Trials":
         return Trials(*(getattr(self, field.name)[rows] for field in fields(self)))
@@ -100,7 +107,7 @@ class Trials:
         )
         log_odds[:, stage] = answers[:, 0]
         trail = np.concatenate([self.trail, np.stack([self.gaze, gaze], axis=1)[:, None]], axis=1)
-        return Trials(gaze, self.chosen, sizes, log_odds, trail)
+        return Trials(gaze, self.chosen, sizes, self.finger_room, log_odds, trail)
 
     def concluding(self, stage: Stage) -> "Trials":
         """With the gaze as the stage's choice."""

@@ -40,12 +40,6 @@ class Router:
         self._tcp_from_flange = invert(self._flange_from_tcp)
         self.refusals: Counter[str] = Counter()  # the routes that failed at "pick", "place" and "between"
 
-    def could_reach(self, positions: Array, approaches: Array) -> Array:
-        """A loose test that needs no roll of the hand: whether the wrist is within the arm's span."""
-        (d1, *_, d5, d6), (upper_arm, forearm) = self._robot.dh[:, 1], np.abs(self._robot.dh[1:3, 2])
-        wrists = positions - approaches * (self._flange_from_tcp[2, 3] + d6 + APPROACH) - (0, 0, d1)
-        return np.linalg.norm(wrists, axis=-1) < upper_arm + forearm + d5
-
     def can_grasp(self, base_from_tcp: Transform) -> Array:
         """For each pose, whether the arm can be there and 10 cm back, with the hand either way round."""
         body = body_of(self._robot, self._hand, 0.0)

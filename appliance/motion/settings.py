@@ -1,6 +1,6 @@
 """The [robot] table of cell.toml: the arm, what it carries, and what stands around it."""
 
-from math import pi, tau
+from math import pi
 from typing import Annotated, Literal
 
 from pydantic import Field, model_validator
@@ -8,11 +8,9 @@ from pydantic import Field, model_validator
 from appliance.geometry import Array, Transform, from_pose, rigid
 from appliance.hand import Hand
 from appliance.motion.kinematics import DH
-from appliance.settings import Box, Length, Metres, Pose, Settings
+from appliance.settings import Box, Length, Metres, Pose, Radians, Settings
 
-# A UR's joints turn once each way, so a larger number is in degrees.
-Angle = Annotated[float, Field(ge=-tau - 1e-3, le=tau + 1e-3)]
-Angles = tuple[Angle, Angle, Angle, Angle, Angle, Angle]
+Angles = tuple[Radians, Radians, Radians, Radians, Radians, Radians]
 
 JOINT_NAMES = ("base", "shoulder", "elbow", "wrist 1", "wrist 2", "wrist 3")
 _MOST_RANGE = 8.0  # a turn and a quarter

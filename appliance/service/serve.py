@@ -54,10 +54,15 @@ def listen(host: str, port: int) -> socket.socket:
 def planners_of(config: CellConfig) -> dict[str, Planner]:
     """One for each task that has a bundle. A task that ends at the drop pose needs that too."""
     planners = {}
-    for task in sorted({*shipped_tasks(), *config.search.bundles}):
+    tasks = {*config.search.bundles, *(shipped_tasks() if config.hand == ROBOTIQ_2F85 else ())}
+    if not tasks:
+        raise InputError(
+            f"no shipped bundle is for the hand {config.hand.name}: name yours in search.bundles"
+        )
+    if unknown := config.fixtures.keys() - tasks:
+        raise InputError(f"fixtures.{min(unknown)}: this cell has no such task")
+    for task in sorted(tasks):
         planner = planner_for(task, config)
-        if planner.manifest.hand != ROBOTIQ_2F85:
-            raise InputError(f"the bundle of the task {task} is for another hand than the Robotiq 2F-85")
         if planner.manifest.goal.support == "none" and config.drop_pose is None:
             _log.info("the task %s is left out, because drop_pose is not set", task)
         else:

@@ -43,7 +43,9 @@ def test_reading_it_loads_no_driver_and_no_server():
 
 def test_the_manual_has_every_key_and_every_cause():
     config = CellConfig()
-    tables = [table for name, table in config if isinstance(table, Settings) and name != "workspace"]
+    tables = [
+        table for name, table in config if isinstance(table, Settings) and name not in ("workspace", "hand")
+    ]
     keys = {key for table in tables for key, _ in table}
     configuration, faults = ((ROOT / "docs" / name).read_text() for name in ("configuration.md", "faults.md"))
     assert not {key for key in keys if f"`{key}`" not in configuration}

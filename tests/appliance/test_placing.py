@@ -24,7 +24,7 @@ def test_a_load_leans_to_keep_the_wrist_off_the_table(bearing):
 @pytest.mark.parametrize(("height", "support"), [(0.08, 0.0), (0.035, 0.03)])
 def test_it_stays_upright_where_the_wrist_has_room(height, support):
     object_from_tcp = level_hand(height, 1.0)
-    place = letting_go(HAND, object_from_tcp, most_lean(0.08, 0.09), 0.08, support)
+    place = letting_go(HAND, object_from_tcp, most_lean(0.08, 0.09), 0.03, support)
     assert place == pytest.approx(from_pose([0, 0, support + PLACE_GAP, 0, 0, 0]) @ object_from_tcp)
 
 

@@ -2,9 +2,11 @@ import numpy as np
 import pytest
 
 from appliance.config import CellConfig, SearchSettings
+from appliance.errors import InputError
 from appliance.geometry import from_pose, invert, rigid, transform_points
 from appliance.plan import Reason
 from appliance.planner import planner_for
+from appliance.service.serve import planners_of
 from appliance.settings import Box
 from train_sim.attempt import attempt
 from train_sim.sensor import Sensor, cameras_around
@@ -106,3 +108,11 @@ def test_below_the_threshold_there_is_no_attempt(see, fallen_mug):
     decision = planner_for("mugs", CellConfig(search=SearchSettings(threshold=1.0))).decide(see(fallen_mug))
     assert (decision.status, decision.plan) == ("needs_help", None)
     assert decision.dropped["outcome"] > 0
+
+
+def test_a_bundle_for_another_hand_is_refused():
+    stronger = CellConfig(hand=CellConfig().hand.model_copy(update={"name": "mine", "force": (90, 200)}))
+    with pytest.raises(InputError, match=r"made for the hand robotiq_2f85.*mine, differs in name, force"):
+        planner_for("mugs", stronger)
+    with pytest.raises(InputError, match="no shipped bundle is for the hand mine"):
+        planners_of(stronger)

@@ -8,7 +8,7 @@ import mujoco
 import numpy as np
 
 from appliance.geometry import Transform, rigid, turn_about_z
-from appliance.hand import ROBOTIQ_2F85
+from appliance.hand import Hand
 from appliance.motion.links import FLANGE, capsules
 from appliance.motion.settings import RobotSettings
 from appliance.settings import Box
@@ -24,7 +24,7 @@ class Bumpers:
     """A model of its own, which is posed but never stepped. Its links are free bodies, because MuJoCo
     looks for no contact between the table and a link that is merely put somewhere."""
 
-    def __init__(self, robot: RobotSettings, things: Sequence[Thing]) -> None:
+    def __init__(self, robot: RobotSettings, hand: Hand, things: Sequence[Thing]) -> None:
         spec = build(things, None, robot.obstacles, 0.0)
         for geom in spec.geoms:
             geom.contype, geom.conaffinity = 1, 0
@@ -53,8 +53,8 @@ class Bumpers:
         for name, link, start, end, radius in capsules(robot):
             add(name, link, link >= _FIRST_LINK, type=_CAPSULE, fromto=(*start, *end), size=(radius, 0, 0))
         add_box("camera", True, robot.flange_from_camera, robot.camera_body)
-        for index, (turn, box) in enumerate(product((0, np.pi), ROBOTIQ_2F85.body)):
-            add_box(f"hand {index}", False, robot.flange_from_tcp(ROBOTIQ_2F85) @ turn_about_z(turn), box)
+        for index, (turn, box) in enumerate(product((0, np.pi), hand.body)):
+            add_box(f"hand {index}", False, robot.flange_from_tcp(hand) @ turn_about_z(turn), box)
             for number, wall in enumerate(walls):
                 wall.name = f"obstacle {number}"
                 spec.add_pair(geomname1=wall.name, geomname2=f"hand {index}")

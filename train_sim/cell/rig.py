@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from appliance.geometry import Array, Transform, to_pose
-from appliance.hand import ROBOTIQ_2F85
+from appliance.hand import Hand
 from appliance.motion.kinematics import forward, link_frames, perturbed
 from appliance.motion.settings import RobotSettings
 from train_sim.cell.bumpers import Bumpers
@@ -43,20 +43,21 @@ class Rig:
     def __init__(
         self,
         robot: RobotSettings,
+        hand: Hand,
         sensor: Sensor,
         seed: int,
         on_command: Callable[[], None],
         model: Model = MODELS["D435"],
     ) -> None:
-        self.robot, self.sensor, self.model = robot, sensor, model
+        self.robot, self.hand, self.sensor, self.model = robot, hand, sensor, model
         self._rng = np.random.default_rng(seed)
-        self._flange_from_tcp = robot.flange_from_tcp(ROBOTIQ_2F85)
+        self._flange_from_tcp = robot.flange_from_tcp(self.hand)
         self._on_command, self.witness = on_command, Witness()
-        self._scenery = Scenery(robot, ROBOTIQ_2F85)
+        self._scenery = Scenery(robot, self.hand)
         self.controller = Controller(
             robot.model, perturbed(robot.dh, self._rng), np.array(robot.home), self.witness.arm_sets_off
         )
-        self.gripper = Robotiq(World([], ROBOTIQ_2F85), ROBOTIQ_2F85.stroke, self._on_fingers)
+        self.gripper = Robotiq(World([], self.hand), self.hand.stroke, self._on_fingers)
         self._grasped_at_move = 0
         self.lay_out([])
 
@@ -75,7 +76,7 @@ class Rig:
     @property
     def fingertip_height(self) -> float:
         """Of a closed hand, above the table."""
-        return float(self.base_from_tcp[2] @ (0, 0, ROBOTIQ_2F85.reach, 1))
+        return float(self.base_from_tcp[2] @ (0, 0, self.hand.reach, 1))
 
     @property
     def busy(self) -> bool:
@@ -84,10 +85,10 @@ class Rig:
     def lay_out(self, things: Sequence[Thing], board: Print | None = None) -> None:
         """A new table, with the hand empty and open."""
         self._board = board
-        self.gripper.open_in(World(things, ROBOTIQ_2F85, obstacles=self.robot.obstacles))
-        self.world.put_hand(self.base_from_tcp, ROBOTIQ_2F85.stroke)
+        self.gripper.open_in(World(things, self.hand, obstacles=self.robot.obstacles))
+        self.world.put_hand(self.base_from_tcp, self.hand.stroke)
         self._friction = self.world.model.geom_friction.copy()
-        self._bumpers = Bumpers(self.robot, things)
+        self._bumpers = Bumpers(self.robot, self.hand, things)
         self.tally = Tally()
         self._touching: set[str] = set()
         self._rested_for, self._pushed_for, self._gripping = 0.0, 0, False

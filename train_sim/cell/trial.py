@@ -56,7 +56,7 @@ def run_scenes(
 ) -> Iterator[Outcome]:
     """One request for each scene. Scene `n` is drawn from `default_rng([seed, n])`."""
     task = load_task(task) if isinstance(task, str) else task
-    cell = VirtualCell(RobotSettings(model=model), seed)
+    cell = VirtualCell(RobotSettings(model=model), seed, hand=task.hand)
     with running(task, bundle, cell, free_port(), search) as (_, service):
         for episode in range(episodes):
             things = dump(task, np.random.default_rng([seed, episode]), meshes)

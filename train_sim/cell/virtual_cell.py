@@ -19,6 +19,7 @@ from appliance.calibration.result import Calibration, TableSeen
 from appliance.config import CellConfig, ServiceSettings
 from appliance.devices.settings import ArmSettings, CameraSettings, GripperSettings, Speeds
 from appliance.errors import InputError
+from appliance.hand import ROBOTIQ_2F85, Hand
 from appliance.motion.settings import RobotSettings
 from train_sim.cell.cameras import MODELS, SERIAL, Model
 from train_sim.cell.controller import Safety
@@ -52,10 +53,11 @@ class VirtualCell:
         seed: int = 0,
         pace: float | None = None,
         camera: Model = MODELS["D435"],
+        hand: Hand = ROBOTIQ_2F85,
     ) -> None:
         self.pace = pace  # the rig's seconds in one of the wall's; None for as many as can be
         self._woken = asyncio.Event()
-        self._rig = Rig(robot or RobotSettings(), _SENSOR, seed, self._woken.set, camera)
+        self._rig = Rig(robot or RobotSettings(), hand, _SENSOR, seed, self._woken.set, camera)
         self.ports = UrPorts(self._rig.controller, self._wake_if_moving)
         self._triggers: list[tuple[Callable[[Rig], object], Callable[[Rig], object]]] = []
         self._connections: set[asyncio.StreamWriter] = set()
@@ -88,6 +90,7 @@ class VirtualCell:
         width, height = _SENSOR.size
         return CellConfig(
             robot=RobotSettings(**dict(self._rig.robot)),  # with every key set, as once it is calibrated
+            hand=self._rig.hand,
             drop_pose=_DROP_POSE,
             arm=ArmSettings(address=self.address, watchdog_s=_PATIENCE_S, timeout_s=_PATIENCE_S),
             gripper=GripperSettings(speed=1.0, timeout_s=_PATIENCE_S),

@@ -9,6 +9,7 @@ from scipy.spatial import KDTree
 from appliance.clearance import grown, lowest_point, opening_for, touches_approaching
 from appliance.geometry import Array, Points, Transform, invert, rigid, unit
 from appliance.hand import Hand
+from appliance.hse3s.trials import FINGER_ROOMS
 from appliance.kernels import kernel
 from appliance.placing import WRIST_BEHIND, WRIST_HEIGHT, letting_go, most_lean
 from train_sim.expert.pinch import centred, pinch
@@ -19,6 +20,7 @@ _PAIRS_A_ROUND, _APPROACHES_A_PAIR = 300, 5
 _MOST_SKEW, _MOST_TAPER = np.radians(12), np.radians(24)
 _FERTILE = 0.02  # surface this near a good contact is worth more tries
 _MARGIN = 0.002  # that the policy's error may use up
+_TIGHT = 0.85
 _OVERTURNED = np.radians(165)
 _EASY_TILT = np.radians(85)
 
@@ -98,12 +100,22 @@ def ease_of_standing(hand: Hand, stance: Stance, picks: Transform, widths: Array
     return eases
 
 
+def room_among(hand: Hand, poses: Transform, widths: Array, others: Points, margin: float) -> Array:
+    """1 where the hand gets in at ease, less where it must open less to do so, and otherwise 0."""
+    room = np.zeros(len(poses))
+    for finger_room, worth in zip(FINGER_ROOMS, (1.0, _TIGHT), strict=True):
+        rows = np.flatnonzero(room == 0)
+        boxes = grown(hand.boxes(opening_for(hand, widths[rows], finger_room)), margin)
+        room[rows] = worth * ~touches_approaching(boxes, poses[rows], others, spare=int(margin == 0))
+    return room
+
+
 def _clear(hand: Hand, thing: Thing, grasps: Grasps, others: Points) -> Grasps:
     boxes = hand.boxes(opening_for(hand, grasps.widths))
     own = invert(thing.pose) @ grasps.poses
     clear = ~touches_approaching(grown(boxes, _MARGIN / 2), own, thing.shape.surface.sparse)
-    clear[clear] = ~touches_approaching(grown(boxes[clear], _MARGIN), grasps.poses[clear], others)
-    return grasps[clear]
+    grasps = grasps[clear]
+    return grasps.weighted(room_among(hand, grasps.poses, grasps.widths, others, _MARGIN) ** 4)
 
 
 def _sound(hand: Hand, thing: Thing, stance: Stance, grasps: Grasps) -> Grasps:

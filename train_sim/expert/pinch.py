@@ -1,7 +1,7 @@
 """What happens between the pads when the hand closes on a shape, judged by geometry alone.
 
-The constants follow a fit to 3,000 attempts in physics on procedural mugs and bottles. Those of depth, taper
-and blocking are stricter than that fit, because another hand's pads and linkage will differ most there.
+The constants follow a fit to 3,000 attempts in physics on procedural mugs and bottles. Those of play, depth,
+taper and blocking are stricter than that fit, because another hand's pads and linkage will differ most there.
 """
 
 from typing import NamedTuple
@@ -27,6 +27,7 @@ class Pinch(NamedTuple):
 
     width: Array
     offset: Array  # of the object from midway between the pads: how far closing drags it
+    play: Array  # between the object and the nearer open pad
     skew: Array  # the lean that both faces share: how far closing turns it
     taper: Array  # the lean of each face towards the other, which squeezes it out
     depth: Array  # of the contacts behind the fingertips
@@ -41,6 +42,7 @@ class Pinch(NamedTuple):
         """The chance that the object stays well enough in the hand to be put down."""
         margins = (
             (np.radians(33) - self.taper) / np.radians(3),
+            (self.play - 0.0008) / 0.0007,
             (self.depth - 0.0025) / 0.001,
             (0.01 - self.sideways) / 0.001,
         )
@@ -79,8 +81,8 @@ def pinch(hand: Hand, thing: Thing, stance: Stance, base_from_tcp: Transform, op
     zero = np.zeros_like(z)
     turn = from_pose(np.nan_to_num(np.column_stack([offset, zero, z, zero, -skew_z, skew_y])))
     remedy = turn @ rigid(position=np.column_stack([zero, zero, -z]))
-    skew = np.hypot(skew_y, skew_z)
-    return Pinch(width, offset, skew, taper, depth, np.abs(y), strain, blocked, remedy, stance.tipping)
+    play, skew = (opening - width) / 2 - np.abs(offset), np.hypot(skew_y, skew_z)
+    return Pinch(width, offset, play, skew, taper, depth, np.abs(y), strain, blocked, remedy, stance.tipping)
 
 
 def centred(base_from_tcp: Transform, offset: Array) -> Transform:

@@ -30,6 +30,8 @@ def votes(action: Choice, base_from_gaze: Transform, grasps: Grasps) -> tuple[Ar
         tally = (tally @ _likeness(action)) ** 0.7
     elif isinstance(action, Spin):
         _vote_on_spins(gaze_from_base, positions, approaches, closings, grasps.merits, tally, best)
+    else:
+        raise ValueError(f"grasps cannot vote on a {type(action).__name__.lower()}")
     return tally, best
 
 

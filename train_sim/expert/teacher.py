@@ -6,12 +6,12 @@ import numpy as np
 from scipy.spatial import KDTree
 from scipy.special import expit
 
-from appliance.clearance import opening_for, touches_approaching
+from appliance.clearance import opening_for
 from appliance.geometry import Array, Transform, aim_z, invert, rigid, transform_points
 from appliance.hse3s.actions import Action, Aim, Choice, Nudge, Spin
 from appliance.hse3s.schedule import SIZE_UNIT, Level
 from appliance.hse3s.trials import Stage, Trials
-from train_sim.expert.grasps import ease, ease_of_standing
+from train_sim.expert.grasps import ease, ease_of_standing, room_among
 from train_sim.expert.lesson import Lesson
 from train_sim.expert.pinch import pinch
 from train_sim.expert.soft_labels import pull, votes, votes_for_direction, votes_for_heading
@@ -103,9 +103,9 @@ class Teacher:
         hands, held = self.base_from_table @ table_from_tcp, self._held(table_from_tcp)
         opening = opening_for(self.hand, widths)
         possible = self.lesson.wanted[held] & (ease(self.hand, hands, widths, 0.0) > 0)
-        possible[possible] = ~touches_approaching(
-            self.hand.boxes(opening[possible]), hands[possible], self.points, 1
-        )
+        room = np.zeros(len(hands))
+        room[possible] = room_among(self.hand, hands[possible], widths[possible], self.points, 0.0)
+        possible &= room > 0
         value, remedy = np.zeros(len(hands)), np.full_like(hands, np.nan)
         for index in np.unique(held[possible]):
             rows, footing = possible & (held == index), self.lesson.footings[index]
@@ -114,7 +114,7 @@ class Teacher:
             if self.task.goal.support != "none":
                 value[rows] *= ease_of_standing(self.hand, footing, hands[rows], widths[rows], 0.0) > 0
             remedy[rows] = _only((result.skew < _REMEDIABLE) & (result.depth > 0.004), result.remedy)
-        return value * np.where(self.lesson.buried[held], _BURIED_ODDS, 1.0), remedy
+        return value * room * np.where(self.lesson.buried[held], _BURIED_ODDS, 1.0), remedy
 
     def _stances(self, held: Array, estimates: Transform, action: Action | None = None) -> Transform:
         """Of a symmetric thing's frames, the one nearest each estimate. Before any estimate, the expert's."""

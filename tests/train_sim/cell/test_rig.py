@@ -5,6 +5,7 @@ import pytest
 
 from appliance.geometry import from_pose, rigid
 from appliance.hand import ROBOTIQ_2F85
+from appliance.hand import ROBOTIQ_2F85 as HAND
 from appliance.motion.kinematics import DH, forward, inverse_near
 from appliance.motion.settings import RobotSettings
 from appliance.motion.views import view_joints, without_robot
@@ -56,7 +57,7 @@ def test_a_straight_move_is_straight_or_refused():
 
 
 def test_a_safeguard_only_pauses_the_program_as_on_a_real_ur():
-    rig = Rig(RobotSettings(), Sensor(), 0, lambda: None)
+    rig = Rig(RobotSettings(), HAND, Sensor(), 0, lambda: None)
     start(rig, Command.MOVE_J, HOME + 0.1)
     rig.controller.set_safety(Safety.SAFEGUARD_STOP)
     assert (rig.controller.program, rig.controller.moving) == (Program.PAUSED, False)
@@ -66,7 +67,7 @@ def test_a_safeguard_only_pauses_the_program_as_on_a_real_ur():
 
 
 def test_pushing_the_hand_into_the_table_is_a_protective_stop():
-    rig = Rig(RobotSettings(), Sensor(), 0, lambda: None)
+    rig = Rig(RobotSettings(), HAND, Sensor(), 0, lambda: None)
     rig.controller.joints = inverse_near(DH["ur5"], from_pose((0.5, 0, 0.2, np.pi, 0, 0)), HOME)
     rig.lay_out([])
     start(rig, Command.MOVE_L, (0.5, 0, 0.1, np.pi, 0, 0), speed=0.1)
@@ -76,7 +77,7 @@ def test_pushing_the_hand_into_the_table_is_a_protective_stop():
 
 
 def test_the_arm_folding_into_itself_is_counted():
-    rig = Rig(RobotSettings(), Sensor(), 0, lambda: None)
+    rig = Rig(RobotSettings(), HAND, Sensor(), 0, lambda: None)
     rig.controller.joints = np.array([0, -0.2, -2.2, 0, 1.57, 0])  # above the table throughout
     rig.lay_out([])
     start(rig, Command.MOVE_J, (0, -0.2, -3.1, 0, 1.57, 0))
@@ -87,7 +88,7 @@ def test_the_arm_folding_into_itself_is_counted():
 
 def test_the_camera_sees_a_wall_a_bin_and_the_arms_own_base():
     robot = RobotSettings(obstacles=(WALL, *BIN))
-    rig, clouds = Rig(robot, Sensor(scale=0.5), 0, lambda: None), []
+    rig, clouds = Rig(robot, HAND, Sensor(scale=0.5), 0, lambda: None), []
     for joints in view_joints(robot, ROBOTIQ_2F85, WORKSPACE):
         rig.controller.joints = joints
         rig.lay_out([])
@@ -103,7 +104,7 @@ def test_the_camera_sees_a_wall_a_bin_and_the_arms_own_base():
 
 def test_the_arm_striking_a_wall_is_counted():
     wall = Box(min=(-1.0, 0.25, 0.3), max=(1.0, 0.3, 1.5))
-    rig = Rig(RobotSettings(obstacles=(wall,)), Sensor(), 0, lambda: None)
+    rig = Rig(RobotSettings(obstacles=(wall,)), HAND, Sensor(), 0, lambda: None)
     start(rig, Command.MOVE_J, HOME + np.array([1.5, 0, 0, 0, 0, 0]))
     run_out(rig)
     assert rig.tally.contacts > 0
