@@ -14,10 +14,10 @@ from appliance.geometry import Array, Transform, angle_between, invert
 from appliance.hand import Hand
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
-from appliance.motion.router import Router
 from appliance.placing import PLACE_INSET, can_lift, can_pick, can_stand, clear_places, load_of, opening_of
 from appliance.plan import Plan, Reason
-from appliance.rescue import rescued
+from appliance.reach import Reach
+from appliance.rescue import Check, rescued
 from appliance.stopwatch import Stopwatch
 from appliance.turning import UPSIDE_DOWN, laid_down, lies_across
 
@@ -34,7 +34,7 @@ class Deliberation:
     search: Search
     errand: Errand
     hand: Hand
-    arm: tuple[Router, Array] | None  # and the joints that it starts from
+    arm: Reach | None
     world_from_drop: Transform
     may_turn_over: bool
     failed_picks: Sequence[Transform]
@@ -122,15 +122,14 @@ class Deliberation:
         trials = trials[np.argsort(~self.errand.comes_first(trials.held), kind="stable")]
         return self._first_feasible(trials, trials.value(Stage.OUTCOME), self._places)
 
-    def _rescued(self, failed: Trials, *checks: Callable[[Trials], Array]) -> Trials:
+    def _rescued(self, failed: Trials, *checks: Check) -> Trials:
         """Variants of the best of them, in the second search only."""
         if self.search.breadth < 1 or not len(failed):
             return failed[:0]
         with self.watch("clearance"):
             best = failed[np.argsort(-failed.value(Stage.GRASP), kind="stable")[:_MOST_RESCUES]]
-            variants = rescued(
-                self.hand, best, *checks, partial(can_pick, self.hand, self.scene), self._can_reach
-            )
+            quick = (self._can_point, *checks, partial(can_pick, self.hand, self.scene))
+            variants = rescued(self.hand, best, quick, self._can_reach)
         with self.watch("grasp"):
             return self.search.revalued(variants)
 
@@ -162,10 +161,16 @@ class Deliberation:
     def _is_hopeless(self, trials: Trials) -> Array:
         return self._likes(trials, self._refused) >= _REFUSALS_A_PICK
 
+    def _can_point(self, trials: Trials) -> Array:
+        if self.arm is None:
+            return np.ones(len(trials), bool)
+        picks = self.scene.world_from_table @ trials.pick
+        return self.arm.can_point(picks[:, :3, 3], picks[:, None, :3, 2])[:, 0]
+
     def _can_reach(self, trials: Trials) -> Array:
         if self.arm is None:
             return np.ones(len(trials), bool)
-        return self.arm[0].can_grasp(self.scene.world_from_table @ trials.pick)
+        return self.arm.router.can_grasp(self.scene.world_from_table @ trials.pick)
 
     def _with_spots(self, trials: Trials) -> Trials:
         on_table = self.goal.support == "table"
@@ -218,7 +223,7 @@ class Deliberation:
         opening = round(float(opening_of(self.hand, trial)[0]), 4)
         if self.arm is None:
             place = places[np.argmin(angle_between(places, pick))]
-        elif route := self.arm[0].route(self.arm[1], pick, opening, places, load):
+        elif route := self.arm.router.route(self.arm.joints, pick, opening, places, load):
             pick, place, load = route.base_from_pick, route.base_from_place, route.load
         else:
             return None

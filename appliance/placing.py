@@ -16,7 +16,7 @@ from appliance.geometry import (
     transform_points,
     turn_about_z,
 )
-from appliance.hand import Hand
+from appliance.hand import APPROACH, Hand
 from appliance.hse3s.goal import Seat
 from appliance.hse3s.trials import Trials
 from appliance.load import Load
@@ -25,9 +25,9 @@ from appliance.perception.scene import Scene
 # Under the middle of the base as the hand lets go. Any tilt lowers its edge, so a wide load gets more.
 PLACE_GAP, _WIDE_GAP, _WIDE = 0.003, 0.004, (0.04, 0.07)
 PLACE_INSET = 0.04  # of its axis from the edge of the workspace or a region
-WRIST_BEHIND = 0.09  # a UR's wrist, from the hand's mounting face
-WRIST_HEIGHT = 0.049  # the least at which its centre clears the table
-_WRIST_SPARE = 0.004
+_WRIST_BEHIND = 0.09  # a UR's wrist, from the hand's mounting face
+WRIST_HEIGHT = 0.0495  # the least at which its centre clears the table
+_WRIST_SPARE = 0.006
 _MOST_LEAN = 0.11  # of the tilt at which a load would fall over
 _FREE_TURNS = 16  # about gravity, that are tried where the goal leaves them free
 _TABLE_GAP = 0.001
@@ -56,8 +56,15 @@ def can_stand(hand: Hand, trials: Trials, support: float) -> Array:
     places = letting_go(
         hand, invert(trials.held) @ trials.pick, _most_lean(trials), trials.size("radius"), support
     )
-    wrist = places[:, 2, 3] - places[:, 2, 2] * (hand.length + WRIST_BEHIND)
-    return _above_table(hand, places, trials) & (wrist > WRIST_HEIGHT - _WRIST_SPARE)
+    return _above_table(hand, places, trials) & (lowest_wrist(hand, places)[:, 2] > WRIST_HEIGHT)
+
+
+def lowest_wrist(hand: Hand, table_from_tcp: Transform) -> Points:
+    """Where the arm's wrist is lowest on the hand's way in or out."""
+    approach = table_from_tcp[:, :3, 2]
+    return table_from_tcp[:, :3, 3] - approach * (
+        hand.length + _WRIST_BEHIND + APPROACH * (approach[:, 2:] > 0)
+    )
 
 
 def most_lean(radius: ArrayLike, height: ArrayLike) -> Array:
@@ -73,7 +80,7 @@ def letting_go(
     A level hand would put the arm's wrist on the table. The load then leans away by a few degrees, which
     lifts the wrist, and drops upright once it is let go. Without that no short mug could be turned over.
     """
-    wrists = object_from_tcp[:, :3, 3] - object_from_tcp[:, :3, 2] * (hand.length + WRIST_BEHIND)
+    wrists = lowest_wrist(hand, object_from_tcp)
     out = np.maximum(np.hypot(wrists[:, 0], wrists[:, 1]), 1e-6)
     base = support + np.interp(radius, _WIDE, (PLACE_GAP, _WIDE_GAP))
     lacking = WRIST_HEIGHT + _WRIST_SPARE - base - wrists[:, 2]

@@ -5,7 +5,6 @@ from copy import copy
 from pathlib import Path
 
 import numpy as np
-from scipy.special import expit, logit, softmax
 
 from appliance.clearance import touches_approaching
 from appliance.config import CellConfig
@@ -13,29 +12,24 @@ from appliance.deliberation import Deliberation
 from appliance.errand import Errand
 from appliance.errors import InputError
 from appliance.geometry import Array, Points, Transform, from_pose
-from appliance.hand import Hand
 from appliance.hse3s import TRIALS
-from appliance.hse3s.actions import Aim
 from appliance.hse3s.bundle import Bundle, bundle_for
 from appliance.hse3s.goal import Site
 from appliance.hse3s.schedule import Level
-from appliance.hse3s.search import Policy, Search
+from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.inference.choose import open_backend
 from appliance.inference.settings import InferenceSettings
 from appliance.load import Load
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
-from appliance.motion.span import can_point
 from appliance.perception.rehearsal import rehearsal_cloud
 from appliance.perception.scene import Scene, scene_in_base, scene_in_view
 from appliance.perception.table import WORKSPACE
 from appliance.plan import Decision, Plan
+from appliance.reach import Reach
 from appliance.settings import Box
 from appliance.stopwatch import Stopwatch
-
-_SHUNNED = 6.0  # in log-odds. Not for good: a grasp that ends out of reach tells the operator why.
-_AMPLE_ODDS, _LEAST_TRUST = 0.3, 0.3
 
 
 class Planner:
@@ -120,9 +114,9 @@ class Planner:
             scene = scene_in_base(points, self.workspace) if self.robot else scene_in_view(points)
         if self.robot:
             with watch("reach"):
-                router = Router(self.robot, hand, scene, self.workspace)
-                arm = router, np.array(self.robot.home if joints is None else joints)
-        policy = _within_reach(self._answer, self.robot, hand, scene) if self.robot else self._answer
+                start = np.array(self.robot.home if joints is None else joints)
+                arm = Reach(self.robot, hand, scene, Router(self.robot, hand, scene, self.workspace), start)
+        policy = arm.steering(self._answer) if arm else self._answer
         rng = np.random.default_rng(seed)
         errand = Errand(scene, self.goal, pick_region, place_region)
         search = Search(policy, self.schedule, self.goal, scene, self.trials, rng)
@@ -151,26 +145,6 @@ class Planner:
             return self.drop_pose
         beside = (scene.workspace.centre[0], scene.workspace.max[1] + 0.15, 0.3)
         return scene.world_from_table @ from_pose((*beside, np.pi, 0.0, 0.0))
-
-
-def _within_reach(policy: Policy, robot: RobotSettings, hand: Hand, scene: Scene) -> Policy:
-    """The networks know no arm. This keeps their trials from approaches that it could never make."""
-
-    def steered(stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
-        answers = policy(stage, level, trials, maps)
-        if stage == Stage.GRASP and isinstance(level.action, Aim):
-            gazes = scene.world_from_table @ trials.gaze
-            approaches = level.action.motions[:, :3, 2] @ np.swapaxes(gazes[:, :3, :3], 1, 2)
-            can = can_point(robot, hand, scene.world_from_table[2, 3], gazes[:, :3, 3].copy(), approaches)
-            scores = answers[:, -level.action.outputs :]
-            # A position is worth less if most of its good approaches are of no use.
-            left = np.sum(softmax(scores, axis=1) * can, axis=1)
-            trust = np.clip(np.sqrt(left / _AMPLE_ODDS), _LEAST_TRUST, 1 - 1e-6)
-            answers[:, 0] = logit(expit(answers[:, 0]) * trust)
-            scores -= _SHUNNED * ~can
-        return answers
-
-    return steered
 
 
 def planner_for(

@@ -3,7 +3,7 @@ import pytest
 
 from appliance.geometry import angle_between, from_pose, invert, transform_points
 from appliance.hand import ROBOTIQ_2F85 as HAND
-from appliance.placing import PLACE_GAP, WRIST_BEHIND, WRIST_HEIGHT, letting_go, most_lean
+from appliance.placing import PLACE_GAP, WRIST_HEIGHT, letting_go, lowest_wrist, most_lean
 
 
 def level_hand(height, bearing):
@@ -14,7 +14,7 @@ def level_hand(height, bearing):
 def test_a_load_leans_to_keep_the_wrist_off_the_table(bearing):
     object_from_tcp = level_hand(0.035, bearing)
     (place,) = letting_go(HAND, object_from_tcp, most_lean(0.08, 0.09), 0.08, 0.0)
-    assert (place @ (0, 0, -HAND.length - WRIST_BEHIND, 1))[2] > WRIST_HEIGHT
+    assert lowest_wrist(HAND, place[None])[0, 2] > WRIST_HEIGHT
     table_from_object = place @ invert(object_from_tcp[0])
     assert 0 < angle_between(table_from_object, np.eye(4)) < np.radians(5)
     rim = 0.045 * np.array([(np.cos(a), np.sin(a), 0) for a in np.arange(12) * np.pi / 6])

@@ -11,7 +11,7 @@ from appliance.geometry import Array, Points, Transform, invert, rigid, unit
 from appliance.hand import Hand
 from appliance.hse3s.trials import FINGER_ROOMS
 from appliance.kernels import kernel
-from appliance.placing import WRIST_BEHIND, WRIST_HEIGHT, letting_go, most_lean
+from appliance.placing import WRIST_HEIGHT, letting_go, lowest_wrist, most_lean
 from train_sim.expert.pinch import centred, pinch
 from train_sim.shapes.shape import Stance, Thing
 
@@ -84,7 +84,7 @@ def grasps_of(
 def ease(hand: Hand, table_from_tcp: Transform, widths: Array, margin: float) -> Array:
     """0 where the hand or the wrist would touch the table, and 1 for a hand that points straight down."""
     downward = -table_from_tcp[:, 2, 2]
-    clear = table_from_tcp[:, 2, 3] + downward * (hand.length + WRIST_BEHIND) > WRIST_HEIGHT
+    clear = lowest_wrist(hand, table_from_tcp)[:, 2] > WRIST_HEIGHT
     for opening in (widths, opening_for(hand, widths)):
         clear[clear] = lowest_point(hand, table_from_tcp[clear], opening[clear]) > margin
     return (clear & (downward > -0.15)) * np.exp(-((np.arccos(np.clip(downward, -1, 1)) / _EASY_TILT) ** 2))
