@@ -86,8 +86,7 @@ class Deliberation:
             trials = search.keep(
                 trials, scene.within(errand.pick_region, trials.pick[:, :3, 3]), "pick region"
             )
-            trials = search.keep(trials, self._likes(trials, self.failed_picks) == 0, "failed before")
-            trials = search.keep(trials, ~self._is_hopeless(trials), "route")
+            trials = search.keep(trials, self._is_new(trials), "failed before")
         with watch("clearance"):
             clear = can_pick(self.hand, scene, trials)
             search.dropped["hand at the pick"] += int(np.sum(~clear))
@@ -128,7 +127,12 @@ class Deliberation:
             return failed[:0]
         with self.watch("clearance"):
             best = failed[np.argsort(-failed.value(Stage.GRASP), kind="stable")[:_MOST_RESCUES]]
-            quick = (self._can_point, *checks, partial(can_pick, self.hand, self.scene))
+            quick: list[Check] = [
+                self._can_point,
+                self._is_new,
+                *checks,
+                partial(can_pick, self.hand, self.scene),
+            ]
             variants = rescued(self.hand, best, quick, self._can_reach)
         with self.watch("grasp"):
             return self.search.revalued(variants)
@@ -158,8 +162,13 @@ class Deliberation:
         near = np.linalg.norm(picks[:, :3, 3] - others[..., :3, 3], axis=-1) < _SAME_SPOT
         return np.sum(near & (np.abs(cosines[..., 0]) > _SAME_WAY) & (cosines[..., 2] > _SAME_WAY), axis=0)
 
-    def _is_hopeless(self, trials: Trials) -> Array:
-        return self._likes(trials, self._refused) >= _REFUSALS_A_PICK
+    def _is_new(self, trials: Trials) -> Array:
+        """Unlike any pick that failed in an earlier attempt, or that the arm has been refused a route to."""
+        if not len(self.failed_picks) + len(self._refused):
+            return np.ones(len(trials), bool)
+        return (self._likes(trials, self.failed_picks) == 0) & (
+            self._likes(trials, self._refused) < _REFUSALS_A_PICK
+        )
 
     def _can_point(self, trials: Trials) -> Array:
         if self.arm is None:
@@ -193,7 +202,7 @@ class Deliberation:
             trial = trials[row : row + 1]
             if len(self._refused) >= _MOST_REFUSALS * self.search.breadth:
                 break
-            if self._refused and self._is_hopeless(trial)[0]:
+            if not self._is_new(trial)[0]:
                 continue
             with self.watch("clearance"):
                 if not can_lift(self.hand, self.scene, trial):

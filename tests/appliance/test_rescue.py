@@ -22,7 +22,7 @@ def anything(trials):
 
 
 def test_the_hand_opens_less_beside_a_wall():
-    wall = np.mgrid[0.547:0.548:1j, -0.1:0.1:60j, 0:0.05:15j].reshape(3, -1).T
+    wall = np.mgrid[0.547:0.548:1j, -0.1:0.1:60j, 0:0.06:15j].reshape(3, -1).T
     scene = SimpleNamespace(fine=SimpleNamespace(points=wall))
     trials = from_above(0.03)
     assert not can_pick(HAND, scene, trials)[0]
