@@ -24,7 +24,10 @@ class SearchSettings(Settings):
     trials: int = Field(default=TRIALS, ge=1, le=MOST_TRIALS)
     threshold: Probability | None = None  # in place of each bundle's own
     bundles: dict[str, Path] = Field(default_factory=dict)  # by task, in place of those that ship
-    open_topped: tuple[str, ...] = ("mugs",)  # the tasks whose objects show a mouth when they are upright
+    # The tasks whose objects, when they are upright, show a mouth, a neck above a body, or a level top.
+    open_topped: tuple[str, ...] = ("mugs",)
+    narrow_topped: tuple[str, ...] = ("bottles",)
+    flat_topped: tuple[str, ...] = ("blocks",)
 
 
 class ServiceSettings(Settings):

@@ -20,6 +20,7 @@ from train_sim.shapes.shape import Shape, Thing
 
 PICK_SPOT, PLACE_SPOT = (0.5, -0.1, 0.0), (0.5, 0.12, 0.0)
 HEIGHT = 0.09
+GAP = 0.002  # under the box as it is let go
 
 
 def box(size=(0.04, 0.04, HEIGHT), at=PICK_SPOT, mass=0.15):
@@ -56,7 +57,7 @@ class BoxPlanner:
         self._config, self.manifest = config, shipped_bundle("mugs").manifest  # it places on the table
         self.reason = None  # set it, and there is no plan
         self.asked = []
-        self.gap = 0.002  # under the box as it is let go
+        self.gap = GAP
         self.turns_over = (
             False  # set it, and the box is laid back where it was for as long as that is allowed
         )
@@ -87,8 +88,8 @@ class BoxPlanner:
             0.07,
             0.04,
             route.load,
-            0.9,
-            0.8,
+            0.99,
+            0.98,
             route,
             (),
             turns_over,

@@ -16,7 +16,7 @@ from appliance.calibration.result import Calibration, DamagedCalibration, Qualit
 from appliance.calibration.tour import DISTANCES, LEAST_VIEWS, LEEWAY, board_tour
 from appliance.calibration.verdict import Refused, judge_fit, judge_floor, judge_tables
 from appliance.config import CellConfig
-from appliance.cycle.recording import Look
+from appliance.cycle.look import Look
 from appliance.devices.camera import Camera
 from appliance.devices.robot import Robot
 from appliance.devices.settings import Speeds

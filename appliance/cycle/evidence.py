@@ -1,22 +1,30 @@
 """What counts as a grasp, and as a place. There is no I/O here."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial import KDTree
 
+from appliance.cycle.look import Look, is_cut_off
 from appliance.cycle.orders import Miss
+from appliance.cycle.posture import Arrival, Posture
 from appliance.devices.gripper import Grip
-from appliance.geometry import Points, invert, transform_points
-from appliance.perception.voxels import thin
+from appliance.geometry import Points, Transform, invert, rigid, transform_points
+from appliance.perception.scene import Scene
+from appliance.perception.voxels import without_specks
+from appliance.placing import PLACE_GAP
 from appliance.plan import Plan
 
-_SPACING = 0.005
-_ABOVE_SUPPORT = 0.01  # lower points may be the support's
-_SLACK = 0.015  # in the load's size and in its position
-_LEAST_POINTS = 20
-_MOST_SPILL = 0.25  # new points beside the load, for each one within it
-_TOPPLED = 0.7  # of its height
-_MOUTH = 0.018  # the radius of a disc that fits well within any rim
-_MOST_IN_MOUTH = 0.05  # of the top's points: edges smear
+_NEW = 0.007  # from all that was seen before
+_ABOVE_SUPPORT, _ABOVE_TABLE = 0.006, 0.01  # lower points may be their noise
+_SPECK = 0.012, 5  # fewer points in a cube of that side
+_SLACK = 0.02  # in the load's radius and in its position
+_TUMBLE = 0.07  # how much farther than its size a load that falls is looked for
+_LEAST_POINTS = 15
+_STRAYS = 5  # points that an edge can smear above the top
+_HEIGHT_ERROR = 0.008, 0.08  # of the load's estimate: in metres, and as a share
+_SUPPORT_RADIUS, _SUPPORT_NOISE = 0.06, 0.003
+_SEEN_THROUGH, _MOST_SEEN_THROUGH = 0.004, 0.65
 
 
 def judge_grasp(grip: Grip, plan: Plan, tolerance: float) -> Miss | None:
@@ -25,37 +33,55 @@ def judge_grasp(grip: Grip, plan: Plan, tolerance: float) -> Miss | None:
     return Miss.UNEXPECTED_WIDTH if abs(grip.width - plan.width) > tolerance else None
 
 
-def judge_place(plan: Plan, before: Points, after: Points, open_topped: bool) -> Miss | None:
-    """Something of the load's height must now stand at the place, and nothing have toppled out of it.
+def judge_place(plan: Plan, before: Scene, looks: Sequence[Look], postures: Sequence[Posture]) -> Miss | None:
+    """Something new, of the load's height, must stand at the place, on a support that has not gone.
 
-    An `open_topped` object, such as a mug, is upright only if its top is a ring.
+    It stands upright whatever its lean as it was let go. `postures` add what is known of the task's objects.
     """
-    load = plan.load
-    object_from_base = invert(plan.world_from_place @ load.tcp_from_object)
-
-    def around(points: Points) -> Points:
-        local = transform_points(object_from_base, points)
-        near = np.hypot(local[:, 0], local[:, 1]) < load.radius + load.height
-        return thin(local[near & (local[:, 2] > _ABOVE_SUPPORT)], _SPACING)
-
-    new = around(after)
-    new = new[KDTree(around(before)).query(new)[0] > 2 * _SPACING]
-    inside = np.hypot(new[:, 0], new[:, 1]) < load.radius + _SLACK
-    # Around the pick, the load's neighbours have been uncovered or have shifted.
-    pick = (object_from_base @ plan.world_from_pick)[:2, 3]
-    spilt = ~inside & (np.linalg.norm(new[:, :2] - pick, axis=1) > load.radius + load.height)
-    if inside.sum() < _LEAST_POINTS:
-        return Miss.PLACE_NOT_CONFIRMED
-    top = np.percentile(new[inside, 2], 98)
-    if top < _TOPPLED * load.height - _SPACING or (
-        open_topped and not _is_rim(new[inside & (new[:, 2] > top - _SLACK)])
-    ):
+    load, base_from_table = plan.load, before.world_from_table
+    spot = (invert(base_from_table) @ plan.world_from_place @ load.tcp_from_object)[:3, 3]
+    spot[2] = max(spot[2] - PLACE_GAP, 0.0)
+    base_from_spot = base_from_table @ rigid(position=spot)
+    old = before.fine.points - spot
+    floor = max(_ABOVE_SUPPORT, _ABOVE_TABLE - spot[2])
+    new = _new_points(looks, invert(base_from_spot), old, floor, load.radius + load.height + _TUMBLE)
+    there = np.hypot(new[:, 0], new[:, 1]) < load.radius + _SLACK
+    if there.sum() < _LEAST_POINTS:
+        return Miss.MISPLACED if np.sum(~there) >= _LEAST_POINTS else Miss.PLACE_NOT_CONFIRMED
+    points = new[there]
+    highest = points[np.argsort(points[:, 2])[-_STRAYS:]]
+    excess, allowed = highest[0, 2] - load.height, _HEIGHT_ERROR[0] + _HEIGHT_ERROR[1] * load.height
+    cut_off = bool(is_cut_off(looks, transform_points(base_from_spot, highest)).any())
+    if excess < -allowed and not cut_off:
         return Miss.NOT_UPRIGHT
-    as_planned = abs(top - load.height) < _SLACK + 0.1 * load.height
-    return None if as_planned and spilt.sum() <= _MOST_SPILL * inside.sum() else Miss.PLACE_NOT_CONFIRMED
+    # Without a thicker support the height would have been wrong.
+    if _SUPPORT_NOISE < spot[2] < allowed and _has_gone(_brim(old, load.radius), base_from_spot, looks):
+        return Miss.MISPLACED
+    arrival = Arrival(points, float(highest[0, 2]), cut_off, base_from_spot, looks)
+    doubt = Miss.PLACE_NOT_CONFIRMED if excess > allowed and not postures else None
+    return next(filter(None, (posture(arrival) for posture in postures)), doubt)
 
 
-def _is_rim(top: Points) -> bool:
-    """A base, a flank and a handle all have points at their own middle, wherever the object has rolled."""
-    middle = np.percentile(top[:, :2], (3, 97), axis=0).mean(axis=0)
-    return bool(np.mean(np.linalg.norm(top[:, :2] - middle, axis=1) < _MOUTH) <= _MOST_IN_MOUTH)
+def _new_points(
+    looks: Sequence[Look], spot_from_base: Transform, old: Points, floor: float, reach: float
+) -> Points:
+    """Around the spot, and in its frame."""
+    points = np.concatenate([look.view.points() for look in looks])
+    up = spot_from_base[2].astype(points.dtype)
+    points = transform_points(spot_from_base, points.compress(points @ up[:3] + up[3] > floor, axis=0))
+    points, old = (each[np.hypot(each[:, 0], each[:, 1]) < reach] for each in (points, old))
+    distances = KDTree(old, balanced_tree=False).query(points, distance_upper_bound=_NEW)[0]
+    return without_specks(points[np.isinf(distances)], *_SPECK)
+
+
+def _brim(old: Points, radius: float) -> Points:
+    """The support's top around the load. The table has no points in a scene."""
+    aside = np.hypot(old[:, 0], old[:, 1])
+    return old[(0.8 * radius < aside) & (aside < _SUPPORT_RADIUS) & (np.abs(old[:, 2]) < _SUPPORT_NOISE)]
+
+
+def _has_gone(support: Points, base_from_spot: Transform, looks: Sequence[Look]) -> bool:
+    """Whether the camera now sees through most of it that the load does not hide: the pick can drag it."""
+    behind = np.concatenate([look.free_behind(transform_points(base_from_spot, support)) for look in looks])
+    bare = behind[behind > -_SEEN_THROUGH]
+    return len(bare) >= _LEAST_POINTS and bool(np.mean(bare > _SEEN_THROUGH) > _MOST_SEEN_THROUGH)

@@ -1,12 +1,13 @@
 """Carries out checked moves, and those above the clear height that need no cloud."""
 
 from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from appliance.config import CellConfig
-from appliance.cycle.recording import Look
+from appliance.cycle.look import Look
 from appliance.devices.device import Watch
 from appliance.devices.robot import Robot
 from appliance.devices.settings import Speeds
@@ -17,7 +18,7 @@ from appliance.motion.paths import effort, turn_per_metre
 from appliance.motion.retreats import Retreats
 from appliance.motion.route import Move, backwards
 from appliance.motion.router import Router
-from appliance.motion.views import view_joints
+from appliance.motion.views import view_joints, views_between
 from appliance.perception.depth import View
 
 _MOST_KINEMATIC_ERROR = 0.02  # a UR is within 3 mm of its nominal kinematics; another model is not
@@ -28,7 +29,7 @@ _Image = TypeVar("_Image")
 class Mover:
     def __init__(self, config: CellConfig, robot: Robot, retreats: Retreats | None) -> None:
         self.retreats = retreats  # from the last route that the arm set out on
-        self._settings, self._robot = config.robot, robot
+        self._settings, self._workspace, self._robot = config.robot, config.workspace, robot
         self._calibration = config.calibration
         self._speeds, self._release_height = config.speeds, config.arm.release_height
         self._views = view_joints(config.robot, robot.hand, config.workspace)
@@ -102,13 +103,25 @@ class Mover:
 
     def look(self, watch: Watch) -> Iterator[Look]:
         """From each view, the nearer first. It moves only when asked for one."""
-        here = self._robot.arm.state().joints
-        for joints in sorted(self._views, key=lambda view: effort(here, view)):
+        return self._look_from(self._views, watch)
+
+    def look_from_between(self, watch: Watch) -> Iterator[Look]:
+        """From those bearings between the two views that the arm can reach."""
+        return self._look_from(self._views_between, watch)
+
+    @cached_property
+    def _views_between(self) -> Joints:
+        return views_between(self._settings, self._robot.hand, self._workspace, self._views)
+
+    def _look_from(self, views: Joints, watch: Watch) -> Iterator[Look]:
+        here, camera = self._robot.arm.state().joints, self._robot.camera
+        for joints in sorted(views, key=lambda view: effort(here, view)):
             self._go_blind(joints, watch)
-            image, base_from_flange, stood_at = self.holding_still(self._robot.camera.capture)
+            image, base_from_flange, stood_at = self.holding_still(camera.capture)
             if self._calibration:
                 image = self._calibration.corrected(image)
-            yield Look(View(image, base_from_flange @ self._settings.flange_from_camera), stood_at)
+            view = View(image, base_from_flange @ self._settings.flange_from_camera)
+            yield Look(view, stood_at, camera.identity().minimum_range)
 
     def holding_still(self, expose: Callable[[], _Image]) -> tuple[_Image, Transform, Joints]:
         """What was exposed, with base_from_flange and the joints at that time."""

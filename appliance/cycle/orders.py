@@ -48,6 +48,7 @@ class Miss(str, Enum):
     GRASP_MISSED = "grasp_missed"
     UNEXPECTED_WIDTH = "unexpected_width"
     NOT_UPRIGHT = "not_upright"
+    MISPLACED = "misplaced"
     PLACE_NOT_CONFIRMED = "place_not_confirmed"
 
 

@@ -4,18 +4,16 @@ A piece is a JSON header and a zlib body. These are stored formats: add fields w
 """
 
 import zlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
-from appliance.geometry import Array, Points, from_pose
-from appliance.hand import Hand
+from appliance.cycle.choice import best_of, with_whole_load
+from appliance.cycle.look import Look
+from appliance.geometry import Points, from_pose
 from appliance.hse3s.bundle import Manifest, checksum
-from appliance.motion.settings import RobotSettings
-from appliance.motion.views import without_robot
 from appliance.perception.depth import DepthImage, Intrinsics, View
 from appliance.plan import Decision, PickReport, PlaceReport, Reason
 from appliance.planner import Planner
@@ -34,38 +32,26 @@ class _LookHeader(BaseModel):
     intrinsics: Intrinsics
     base_from_camera: list[list[float]]  # a matrix, because a rotation vector would not come back bit for bit
     joints: list[float]
+    minimum_range: float = 0.0
 
 
-@dataclass(frozen=True)
-class Look:
-    """One view, and where the arm stood for it."""
-
-    view: View
-    joints: Array
-
-    def points(self, robot: RobotSettings, hand: Hand) -> Points:
-        return without_robot(self.view.points(), robot, hand, self.joints)
-
-    def pack(self) -> Piece:
-        image = self.view.image
-        header = _LookHeader(
-            shape=(image.depth.shape[0], image.depth.shape[1]),
-            intrinsics=image.intrinsics,
-            base_from_camera=self.view.base_from_camera.tolist(),
-            joints=self.joints.tolist(),
-        )
-        return Piece(header.model_dump_json(), zlib.compress(image.depth.astype(_DEPTH).tobytes(), 1))
-
-    @classmethod
-    def unpack(cls, piece: Piece) -> "Look":
-        header = _LookHeader.model_validate_json(piece.header)
-        depth = np.frombuffer(zlib.decompress(piece.body), _DEPTH).reshape(header.shape).copy()
-        view = View(DepthImage(depth, header.intrinsics), np.array(header.base_from_camera))
-        return cls(view, np.array(header.joints))
+def pack(look: Look) -> Piece:
+    image = look.view.image
+    header = _LookHeader(
+        shape=(image.depth.shape[0], image.depth.shape[1]),
+        intrinsics=image.intrinsics,
+        base_from_camera=look.view.base_from_camera.tolist(),
+        joints=look.joints.tolist(),
+        minimum_range=look.minimum_range,
+    )
+    return Piece(header.model_dump_json(), zlib.compress(image.depth.astype(_DEPTH).tobytes(), 1))
 
 
-def cloud_of(looks: Sequence[Look], robot: RobotSettings, hand: Hand) -> Points:
-    return np.concatenate([look.points(robot, hand) for look in looks])
+def unpack(piece: Piece) -> Look:
+    header = _LookHeader.model_validate_json(piece.header)
+    depth = np.frombuffer(zlib.decompress(piece.body), _DEPTH).reshape(header.shape).copy()
+    view = View(DepthImage(depth, header.intrinsics), np.array(header.base_from_camera))
+    return Look(view, np.array(header.joints), header.minimum_range)
 
 
 class Question(BaseModel):
@@ -78,17 +64,22 @@ class Question(BaseModel):
     seed: int
     may_turn_over: bool = False
     failed_picks: list[list[float]] = []  # poses
+    searches: int = 1  # at most, each with the next seed
 
     def put_to(self, planner: Planner, cloud: Points) -> Decision:
-        return planner.decide(
+        joints = np.array(self.joints)
+        ask = partial(
+            planner.decide,
             cloud,
-            joints=np.array(self.joints),
+            joints=joints,
             pick_region=self.pick_region,
             place_region=self.place_region,
-            seed=self.seed,
             may_turn_over=self.may_turn_over,
             failed_picks=[from_pose(pose) for pose in self.failed_picks],
         )
+        seeds = range(self.seed, self.seed + self.searches)
+        decisions = (with_whole_load(ask(seed=seed), planner, joints) for seed in seeds)
+        return best_of(decisions, planner.manifest.goal)
 
 
 class Answer(BaseModel):

@@ -7,7 +7,8 @@ from pathlib import Path
 from pydantic import BaseModel
 
 from appliance.config import CellConfig
-from appliance.cycle.recording import Answer, Consultation, Look, cloud_of, fingerprint
+from appliance.cycle.look import cloud_of
+from appliance.cycle.recording import Answer, Consultation, fingerprint, unpack
 from appliance.cycle.records import Record, Records
 from appliance.errors import InputError, describe
 from appliance.planner import planner_for
@@ -30,7 +31,7 @@ def replay(records: Records, request_id: str | None, bundle: Path | None) -> Ite
         decisions = [
             Consultation.model_validate_json(p.header) for p in records.pieces(record.number, "decision")
         ]
-        looks = [Look.unpack(piece) for piece in records.pieces(record.number, "look")]
+        looks = [unpack(piece) for piece in records.pieces(record.number, "look")]
         asked = [
             (each, CellConfig.model_validate(each.config), [looks[index] for index in each.question.looks])
             for each in decisions
@@ -43,8 +44,7 @@ def replay(records: Records, request_id: str | None, bundle: Path | None) -> Ite
         )
     for consultation, config, seen in asked:
         planner = planner_for(record.order.task, config, bundle)
-        cloud = cloud_of(seen, config.robot, planner.manifest.hand)
-        answer = Answer.of(consultation.question.put_to(planner, cloud))
+        answer = Answer.of(consultation.question.put_to(planner, cloud_of(seen, config)))
         yield Replay(
             request_id=request_id,
             identical=answer == consultation.answer,

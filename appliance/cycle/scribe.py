@@ -10,8 +10,9 @@ from importlib.metadata import version
 from appliance.config import CellConfig
 from appliance.cycle.help import HelpRequest
 from appliance.cycle.ledger import Ledger
+from appliance.cycle.look import Look
 from appliance.cycle.orders import Order, Report
-from appliance.cycle.recording import Answer, Consultation, Look, Piece, Question
+from appliance.cycle.recording import Answer, Consultation, Piece, Question, pack
 from appliance.cycle.sight import Sight
 from appliance.faults import Fault
 from appliance.motion.retreats import Retreats
@@ -44,11 +45,12 @@ class Scribe:
 
         return self._later(write)
 
-    def retreats(self, number: int, retreats: Retreats) -> None:
-        self._later(lambda: self._ledger.attach(number, "retreats", Piece(retreats.model_dump_json(), b"")))
+    def retreats(self, number: int, retreats: Retreats) -> Future[None]:
+        piece = Piece(retreats.model_dump_json(), b"")
+        return self._later(lambda: self._ledger.attach(number, "retreats", piece))
 
     def look(self, number: int, look: Look) -> None:
-        self._later(lambda: self._ledger.attach(number, "look", look.pack()))
+        self._later(lambda: self._ledger.attach(number, "look", pack(look)))
 
     def decision(self, number: int, question: Question, decision: Decision | None) -> Future[None]:
         def write() -> None:
@@ -95,8 +97,8 @@ class Recorder:
         self._looks += 1
         return self._looks - 1
 
-    def set_out(self, retreats: Retreats) -> None:
-        self.scribe.retreats(self.number, retreats)
+    def set_out(self, retreats: Retreats) -> Future[None]:
+        return self.scribe.retreats(self.number, retreats)
 
     def decided(self, question: Question, decision: Decision | None) -> None:
         self.scribe.decision(self.number, question, decision).add_done_callback(lambda _: self.on_decision())

@@ -9,34 +9,36 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from time import perf_counter
 from typing import Protocol
-
-import numpy as np
 
 from appliance.calibration.drift import drift_of
 from appliance.config import CellConfig
+from appliance.cycle.choice import WORTH_ASKING_AGAIN
 from appliance.cycle.evidence import judge_grasp, judge_place
 from appliance.cycle.help import Call, HelpRequest
+from appliance.cycle.look import Look, cloud_of
 from appliance.cycle.machine import Phase
 from appliance.cycle.mover import Mover
 from appliance.cycle.orders import Miss, Order, Report
-from appliance.cycle.recording import Look, Question, cloud_of
+from appliance.cycle.posture import postures_of
+from appliance.cycle.recording import Question
 from appliance.cycle.scribe import Recorder
-from appliance.devices.device import Watch
+from appliance.devices.device import Watch, pause
 from appliance.devices.robot import Robot
 from appliance.errors import describe
 from appliance.faults import Cause, Fault
-from appliance.geometry import Points
 from appliance.motion.retreats import Retreats
 from appliance.motion.route import Route
 from appliance.motion.router import Router
 from appliance.perception.scene import Scene
 from appliance.plan import Decision, Plan
 from appliance.planner import Planner
+from appliance.stopwatch import Stopwatch
 
 MOST_MISSES = 3
 MOST_TURNS = 2
+MOST_SEARCHES = 4  # for one decision
+_LET_GO_WRONGLY = (Miss.NOT_UPRIGHT, Miss.MISPLACED)
 _CONFIRMING_DRIFT = 0.7  # of the limit, at a second look: a bump near the limit must not pass by luck
 _log = logging.getLogger(__name__)
 
@@ -68,38 +70,52 @@ class Cycle:
         self.watch: Watch = self.supervisor.watch
         self._failed_picks: list[list[float]] = []
         self._suspects_bump = False
+        self._timed = Stopwatch()
 
     def run(self) -> None:
-        with self._timed("total"):
+        try:
             while self.report.status == "running":
                 self._work()
             if self.report.status != "placed" or self.supervisor.help:
                 with self._phase(Phase.HOME):
                     self.mover.go_home(self.watch)
+        finally:
+            self.report.timings_ms = self._timed.read()
 
     def _work(self) -> None:
         looks = self._look()
-        if self._gives_way():
+        if self._gives_way() or self._seems_bumped(list(looks.values())):
             return
-        clouds = [look.points(self.config.robot, self.robot.hand) for look in looks.values()]
-        if self._seems_bumped(list(looks.values()), clouds):
-            return
-        cloud = np.concatenate(clouds)
-        decision = self._decide(list(looks), cloud)
+        decision = self._decide(looks)
+        if decision.reason in WORTH_ASKING_AGAIN:
+            with self._phase(Phase.LOOK):
+                more = self._taken(self.mover.look_from_between(self.watch))
+            if self._gives_way():
+                return
+            decision = self._decide(looks | more) if more else decision
         if decision.plan is None:
-            self.report.status = "needs_help" if decision.status == "needs_help" else "nothing_to_pick"
-            self.report.reason = decision.reason
+            self._give_up(decision)
         elif self.order.dry_run:
             self.report.status = "planned"
         elif not self._gives_way():
-            self._account_for(decision.plan, self._attempt(decision.plan, decision.scene, cloud))
+            self._account_for(decision.plan, self._attempt(decision.plan, decision.scene))
 
-    def _seems_bumped(self, looks: list[Look], clouds: list[Points]) -> bool:
+    def _give_up(self, decision: Decision) -> None:
+        report = self.report
+        if decision.status == "needs_help":
+            report.status, report.reason = "needs_help", decision.reason
+        elif report.misses and report.misses[-1] in _LET_GO_WRONGLY:  # and the planner takes it for done
+            report.status, report.reason = "failed", report.misses[-1]
+        else:
+            report.status, report.reason = "nothing_to_pick", decision.reason
+
+    def _seems_bumped(self, looks: list[Look]) -> bool:
         """A person is called only if a second look agrees: an object may have rolled between the views."""
         config, suspected = self.config, self._suspects_bump
         if config.calibration is None:
             return False
         with self._timed("drift"):
+            clouds = [look.points(config.robot, config.hand) for look in looks]
             drift = drift_of([look.view for look in looks], clouds, config.calibration, config.workspace)
         self._suspects_bump = drift.share_of_limit(config.camera) > (_CONFIRMING_DRIFT if suspected else 1)
         if self._suspects_bump:
@@ -134,7 +150,6 @@ class Cycle:
         return request is not None
 
     def _look(self) -> dict[int, Look]:
-        looks = {}
         with self._phase(Phase.LOOK):
             self.mover.engage()
             if self.robot.gripper.holds_part():
@@ -142,30 +157,32 @@ class Cycle:
             # The operator has confirmed this, by ending the fault that stopped the arm.
             self.mover.get_clear(self.watch)
             self.robot.gripper.activate(self.watch)
-            for index, look in self._recorded_looks():
-                looks[index] = look
-                if self._gives_way():
-                    break
-        return looks
+            return self._taken(self.mover.look(self.watch))
 
-    def _recorded_looks(self) -> Iterator[tuple[int, Look]]:
-        return ((self.recorder.saw(look), look) for look in self.mover.look(self.watch))
+    def _taken(self, looks: Iterator[Look]) -> dict[int, Look]:
+        """By their numbers in the record."""
+        taken = {}
+        for look in looks:
+            taken[self.recorder.saw(look)] = look
+            if self._gives_way():
+                break
+        return taken
 
-    def _cloud(self, *looks: Look) -> Points:
-        return cloud_of(looks, self.config.robot, self.robot.hand)
-
-    def _decide(self, looks: list[int], cloud: Points) -> Decision:
+    def _decide(self, looks: dict[int, Look]) -> Decision:
         order, decision = self.order, None
         with self._phase(Phase.PLAN):
             question = Question(
-                looks=looks,
+                looks=list(looks),
                 joints=self.robot.arm.state().joints.tolist(),
                 pick_region=self.config.region(order.pick_region),
                 place_region=self.config.region(order.place_region),
-                seed=zlib.crc32(order.request_id.encode()) + looks[0],  # each decision searches anew
+                seed=zlib.crc32(order.request_id.encode())
+                + MOST_SEARCHES * max(looks),  # never the same twice
                 may_turn_over=not order.dry_run and self.report.turned_over < MOST_TURNS,
                 failed_picks=self._failed_picks,
+                searches=MOST_SEARCHES,
             )
+            cloud = cloud_of(list(looks.values()), self.config)
             try:
                 decision = question.put_to(self.planner, cloud)
                 if plan := decision.plan:
@@ -177,7 +194,7 @@ class Cycle:
                 self.recorder.decided(question, decision)
         return decision
 
-    def _attempt(self, plan: Plan, scene: Scene, cloud: Points) -> Miss | None:
+    def _attempt(self, plan: Plan, scene: Scene) -> Miss | None:
         assert plan.route, "a planner that knows the robot gives a route"
         with self._phase(Phase.PICK):
             if miss := self._pick(plan, plan.route, scene):
@@ -187,14 +204,15 @@ class Cycle:
         if self._drops or plan.turns_over:  # where it comes to rest is not planned
             return None
         with self._phase(Phase.CONFIRM):
-            return self._confirm(plan, cloud)
+            return self._confirm(plan, scene)
 
-    def _confirm(self, plan: Plan, before: Points) -> Miss | None:
+    def _confirm(self, plan: Plan, before: Scene) -> Miss | None:
         """The second view is asked only if the first has doubts, and then both are judged together."""
-        looks, open_topped = [], self.order.task in self.config.search.open_topped
-        for _, look in self._recorded_looks():
+        looks, postures = [], postures_of(self.order.task, self.config.search)
+        for look in self.mover.look(self.watch):
+            self.recorder.saw(look)
             looks.append(look)
-            if not (miss := judge_place(plan, before, self._cloud(*looks), open_topped)):
+            if not (miss := judge_place(plan, before, looks, postures)):
                 break
         return miss
 
@@ -203,8 +221,10 @@ class Cycle:
         gripper, start = self.robot.gripper, self.robot.arm.state().joints
         router = Router(self.config.robot, self.robot.hand, scene, self.config.workspace)
         self.mover.retreats = Retreats.of(router, start, route, plan.opening)
-        self.recorder.set_out(self.mover.retreats)
+        stored = self.recorder.set_out(self.mover.retreats)
         gripper.open_to(plan.opening, self.watch)
+        while not stored.done():  # or a process that is killed on the way leaves the next one no way out
+            pause(self.watch)
         self.mover.line_up(route.to_pick, self.watch)
         self.mover.follow(route.approach, self.watch)
         if miss := judge_grasp(gripper.grasp(self.watch), plan, self.config.gripper.width_tolerance):
@@ -232,12 +252,3 @@ class Cycle:
         self.supervisor.enter(phase)
         with self._timed(phase.value):
             yield
-
-    @contextmanager
-    def _timed(self, name: str) -> Iterator[None]:
-        start = perf_counter()
-        try:
-            yield
-        finally:
-            timings = self.report.timings_ms  # a phase may come more than once
-            timings[name] = round(timings.get(name, 0.0) + 1000 * (perf_counter() - start), 1)

@@ -6,12 +6,12 @@ from typing import Any
 import pyrealsense2 as rs
 
 from appliance.devices.child import host
+from appliance.devices.stereo import MOST_DISPARITY
 from appliance.faults import Cause, Fault
 
 _WARM_UP_FRAMES = 30  # for the auto-exposure
 _DIMMING_FRAMES = 15  # and for it to follow the projector going out
 _LEFT = 1  # the imager that depth is measured from. Its Y8 stream is rectified as the depth is.
-_MOST_DISPARITY = 126  # pixels that the matcher searches
 
 
 class RealSenseDriver:
@@ -55,7 +55,7 @@ class RealSenseDriver:
         return {
             "name": device.get_info(rs.camera_info.name),
             "serial": device.get_info(rs.camera_info.serial_number),
-            "minimum_range": lens.fx * baseline / _MOST_DISPARITY,
+            "minimum_range": lens.fx * baseline / MOST_DISPARITY,
         }
 
     def probe(self) -> None:

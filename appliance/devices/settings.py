@@ -75,6 +75,9 @@ class Speeds(Settings):
         return Speeds(**{name: min(value, getattr(limit, name)) for name, value in self})
 
 
+PRODUCTION_SPEEDS = Speeds(joint=2.5, joint_acceleration=6.0, straight=0.4, straight_acceleration=1.5)
+
+
 class Pin(Settings):
     gpio: Annotated[str, Field(min_length=1)] | NonNegativeInt | None = None  # a line's name or offset
     # 0 to 7 standard, 8 to 15 configurable, then the tool's.

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from dashboard_client import DashboardClient
@@ -30,6 +31,7 @@ _VARIABLES = [
 ]
 _HZ = 125.0
 _NO_REAL_TIME_PRIORITY = -1
+_TIMER_SLACK_NS = 1_000_000  # an eighth of the time between two states
 _BRAKING = 5.0  # m/s²
 _STILL = 0.01  # rad/s
 _MODE_PERIOD_S = 0.5
@@ -53,6 +55,9 @@ class UrDriver:
 
     def __init__(self, address: str, timeout: float) -> None:
         self._address, self._timeout = address, timeout
+        # ur_rtde's threads inherit this. They would wake every 0.1 ms, and so take a sixth of a core.
+        with suppress(OSError):
+            Path("/proc/self/timerslack_ns").write_text(str(_TIMER_SLACK_NS))
         self._dashboard = self._connect_dashboard()  # first, as only this one has a timeout
         self._receive = RTDEReceiveInterface(address, _HZ, _VARIABLES, rt_priority=_NO_REAL_TIME_PRIORITY)
         self._control: Any = None

@@ -9,7 +9,7 @@ from typing import TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from appliance.geometry import Array, Transform, invert, to_pose
+from appliance.geometry import Array, Transform
 from appliance.kernels import kernel
 
 Joints: TypeAlias = NDArray[np.float64]  # (..., 6), from the base to wrist 3
@@ -71,10 +71,12 @@ def refine(dh: Array, base_from_flange: Transform, guess: ArrayLike) -> Joints |
     joints = np.array(guess, dtype=float)
     for _ in range(20):
         reached = forward(dh, joints)
-        error = to_pose(invert(reached) @ base_from_flange).reshape(2, 3) @ reached[:3, :3].T
-        if np.abs(error).max() < 1e-8:
+        if np.abs(base_from_flange - reached).max() < 1e-8:
             return joints
-        step = np.linalg.lstsq(jacobian(dh, joints), error.ravel(), rcond=1e-6)[0]
+        turn = base_from_flange[:3, :3] @ reached[:3, :3].T
+        skew = (turn - turn.T) / 2  # of a small turn, that is its rotation vector
+        error = *(base_from_flange - reached)[:3, 3], skew[2, 1], skew[0, 2], skew[1, 0]
+        step = np.linalg.lstsq(jacobian(dh, joints), error, rcond=1e-6)[0]
         joints += step * min(1.0, 0.3 / (np.abs(step).max() + 1e-12))  # never leap to another branch
     return None
 

@@ -14,6 +14,7 @@ from appliance.motion.router import Router
 # the support all take it a little off the nominal path.
 _ASIDE, _ASKEW = 0.01, 0.02  # m, rad
 _SAME_BRANCH = 0.5  # rad
+_EARLY_RELEASE = 0.013  # above the place, give or take _ASIDE: where a load that hangs low is let go
 
 
 class Waypoint(BaseModel):
@@ -35,9 +36,10 @@ class Retreats(BaseModel):
         to_top = [[pick, *route.lift], [place, *backwards(top, route.transfer + route.lower)]]
         loaded_home = router.move_to(top.joints, router.home, opening, route.load) or []
         empty_home = loaded_home or router.move_to(top.joints, router.home, opening) or []
+        releases = filter(None, (place, router.raised(place, _EARLY_RELEASE)))
         empty = [
             [pick, *backwards(router.move(False, start), route.to_pick + route.approach)],
-            [place, *route.withdraw, *route.back],
+            *([release, *route.withdraw, *route.back] for release in releases),
             *(way + empty_home for way in to_top),
         ]
         return cls(

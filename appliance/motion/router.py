@@ -9,12 +9,12 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
-from appliance.geometry import Array, Transform, invert
+from appliance.geometry import Array, Transform, invert, rigid
 from appliance.hand import APPROACH, Hand
 from appliance.load import Load
 from appliance.motion.body import Body, body_of, holding
 from appliance.motion.crossing import Crossing, Shaft, cross
-from appliance.motion.kinematics import Joints, forward
+from appliance.motion.kinematics import Joints, forward, inverse_near
 from appliance.motion.paths import effort, every_winding, stances
 from appliance.motion.route import Move, Route
 from appliance.motion.settings import RobotSettings
@@ -124,6 +124,12 @@ class Router:
     def move(self, straight: bool, joints: Joints) -> Move:
         """Unchecked."""
         return Move(straight, joints.copy(), forward(self._robot.dh, joints) @ self._flange_from_tcp)
+
+    def raised(self, move: Move, height: float) -> Move | None:
+        """The same move, to a point straight above its end. Unchecked."""
+        base_from_flange = rigid(position=(0, 0, height)) @ move.base_from_tcp @ self._tcp_from_flange
+        joints = inverse_near(self._robot.dh, base_from_flange, move.joints)
+        return None if joints is None else self.move(move.straight, joints)
 
     def _stops(
         self, base_from_tcps: Transform, empty: Body, loaded: list[Body], is_place: bool

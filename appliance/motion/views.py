@@ -22,7 +22,7 @@ from appliance.hand import Hand
 from appliance.kernels import kernel
 from appliance.motion.body import Body, body_of, posed
 from appliance.motion.collisions import half_bounds, lowest_on_flange
-from appliance.motion.kinematics import Joints
+from appliance.motion.kinematics import Joints, forward
 from appliance.motion.paths import effort, every_winding, joint_move_is_clear, stances
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
@@ -36,6 +36,8 @@ _ELEVATIONS = ELEVATION + np.radians([0, 5, 10])  # steeper for a mounting that 
 _BEARINGS = np.radians([(90, 0), (75, 105), (60, 120), (45, 135), (30, 150), (15, 165)])
 # A stretched arm lies low over the workspace. The image is wide enough to slide both views towards the base.
 _SLIDES = (0.0, 0.025, 0.05, 0.075, 0.1, 0.125)
+# For the views between: elevations and bearings off the square, the most telling first.
+_BETWEEN = np.radians(list(product((45, 55, 65, 75), (0, 20, -20, 40, -40))))
 _FAR_EDGE = np.radians(16)  # of the workspace, from the line of sight to its middle
 _MOST_LEAN = np.radians(15)
 _TOURS_A_SLIDE = 2  # the shortest pair of views, in both orders
@@ -51,7 +53,7 @@ def view_joints(robot: RobotSettings, hand: Hand, workspace: Box) -> Joints:
             "robot.home: the arm there is below robot.clear_height over the workspace, "
             "or touches itself, the table or an obstacle"
         )
-    middle = np.array([*workspace.centre[:2], workspace.min[2]])
+    middle = _middle_of(workspace)
     leans = dict.fromkeys((_lean_past_hand(robot, hand), 0.0))
     outwards = turn_about_z(np.arctan2(middle[1], middle[0]))[:3, 0]
     # With one image upside down, a camera that slid sideways would move both clouds alike, and go unnoticed.
@@ -78,6 +80,35 @@ def view_joints(robot: RobotSettings, hand: Hand, workspace: Box) -> Joints:
     )
 
 
+def views_between(robot: RobotSettings, hand: Hand, workspace: Box, views: Joints) -> Joints:
+    """(0 to 2, 6): from either side of the line that joins the two views, as squarely as the arm can.
+
+    They show what those leave dark, such as the ends of a mug that lies across both.
+    """
+    body, world = body_of(robot, hand, hand.stroke), world_of(robot, None, workspace)
+    router, middle = Router(robot, hand, None, workspace), _middle_of(workspace)
+    x, y, _ = (forward(robot.dh, views[0]) @ robot.flange_from_camera)[:3, 2]
+    sight_from_flange = invert(
+        robot.flange_from_camera @ from_pose((0, 0, 0, _lean_past_hand(robot, hand), 0, 0))
+    )
+    stations = [np.array(robot.home), *views]
+
+    def candidates(side: int) -> Iterator[Joints]:
+        for elevation, skew in _BETWEEN:
+            sights = _sights(robot, middle, np.arctan2(y, x) + np.pi / 2 + skew, elevation)[side]
+            joints, _ = _high_stances(robot, body, world, sights @ sight_from_flange)
+            yield from joints[np.argsort(effort(views[:, None], joints).sum(axis=0))]
+
+    found: list[Joints] = []
+    for side in (0, 1):
+        for view in candidates(side):
+            ways = [way for other in stations + found for way in ((other, view), (view, other))]
+            if all(router.move_to(start, end, hand.stroke) for start, end in ways):
+                found.append(view)
+                break
+    return np.reshape(found, (-1, 6))
+
+
 def nearest_needed(robot: RobotSettings, workspace: Box) -> float:
     """With depth from here on, all that is below the clear height is in range of one view or the other."""
     return float(robot.view_distance - (robot.clear_height - workspace.min[2]) * np.sin(ELEVATION))
@@ -99,15 +130,22 @@ def _opposite(
     robot: RobotSettings, body: Body, world: World, flanges: Transform, alike: bool
 ) -> Iterator[Joints]:
     """Every way to look from one side and then the other, in both orders, `alike` in which way is up."""
-    sides = []
-    for base_from_flanges in flanges:
-        joints, roll = every_winding(stances(body, world, base_from_flanges, 0.0, False), body.limits)
-        is_high = [lowest_on_flange(body, each) >= robot.clear_height for each in joints]
-        sides.append(list(zip(joints[is_high], roll[is_high], strict=True)))
+    sides = [list(zip(*_high_stances(robot, body, world, side), strict=True)) for side in flanges]
     for (first, first_roll), (second, second_roll) in product(*sides):
         if (first_roll == second_roll) == alike:
             yield np.array([first, second])
             yield np.array([second, first])
+
+
+def _high_stances(robot: RobotSettings, body: Body, world: World, flanges: Transform) -> tuple[Joints, Array]:
+    """With hand and camera above the clear height, and which of the poses each is at."""
+    joints, poses = every_winding(stances(body, world, flanges, 0.0, False), body.limits)
+    is_high = [lowest_on_flange(body, each) >= robot.clear_height for each in joints]
+    return joints[is_high], poses[is_high]
+
+
+def _middle_of(workspace: Box) -> Array:
+    return np.array([*workspace.centre[:2], workspace.min[2]])
 
 
 def _lean_past_hand(robot: RobotSettings, hand: Hand) -> float:

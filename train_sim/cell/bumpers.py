@@ -12,6 +12,7 @@ from appliance.hand import Hand
 from appliance.motion.links import FLANGE, capsules
 from appliance.motion.settings import RobotSettings
 from appliance.settings import Box
+from train_sim.cell.poses import put
 from train_sim.physics import World
 from train_sim.shapes.shape import Thing
 from train_sim.world_model import build, quaternion
@@ -69,9 +70,10 @@ class Bumpers:
 
     def touching(self, world: World, base_from_links: Transform) -> set[str]:
         """The names of the parts that touch a thing, the table, an obstacle or another part."""
-        links, poses = base_from_links, self._data.qpos.reshape(-1, 7)
+        poses = self._data.qpos.reshape(-1, 7)
         poses[: self._things] = world.data.qpos[: 7 * self._things].reshape(-1, 7)
-        poses[self._things :] = np.hstack([links[:, :3, 3], quaternion(links)])
+        for base_from_link, pose in zip(base_from_links, poses[self._things :], strict=True):
+            put(base_from_link, pose[:3], pose[3:])
         mujoco.mj_kinematics(self._model, self._data)
         mujoco.mj_collision(self._model, self._data)
         return {self._model.geom(max(pair)).name for pair in self._data.contact.geom}

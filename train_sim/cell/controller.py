@@ -11,8 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from appliance.geometry import Array, Transform, from_pose, to_pose
+from appliance.geometry import Array, Transform, from_pose
 from appliance.motion.kinematics import Joints, forward
+from train_sim.cell.poses import ur_pose
 from train_sim.cell.trajectory import Trajectory, joint_move, straight_move
 
 VERSIONS = {"ur5": (3, 15, 8, 106339), "ur5e": (5, 11, 11, 1010533)}
@@ -88,7 +89,7 @@ class Controller:
             "timestamp": self.timestamp,
             "actual_q": self.joints,
             "actual_qd": self.speeds,
-            "actual_TCP_pose": to_pose(forward(self.dh, self.joints) @ self.flange_from_tcp),
+            "actual_TCP_pose": ur_pose(forward(self.dh, self.joints) @ self.flange_from_tcp),
             "actual_digital_input_bits": self.digital_inputs,
             "robot_mode": _RUNNING if self.powered else _POWER_OFF,
             "safety_mode": self.safety,

@@ -7,7 +7,6 @@ from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
-from pathlib import Path
 from typing import TypeAlias
 
 from appliance.faults import Cause
@@ -77,11 +76,8 @@ def of_the_devices(cell: VirtualCell) -> dict[str, Mishap]:
 
 def of_the_service(cell: VirtualCell, service: Service) -> dict[str, Mishap]:
     def kill_driver(module: str, _: Rig) -> None:
-        for children in Path(f"/proc/{service.process.pid}/task").glob("*/children"):
-            with suppress(OSError):  # a thread or a driver that has just ended
-                for pid in children.read_text().split():
-                    if module in Path(f"/proc/{pid}/cmdline").read_text().split("\0"):
-                        os.kill(int(pid), signal.SIGKILL)
+        with suppress(KeyError, OSError):  # it has just ended
+            os.kill(service.drivers()[module], signal.SIGKILL)
 
     def limit_files(size: int, _: Rig) -> None:
         """The kernel then refuses the service's writes, as it does on a full disk."""

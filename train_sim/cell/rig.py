@@ -13,6 +13,7 @@ from train_sim.cell.bumpers import Bumpers
 from train_sim.cell.cameras import MODELS, Model
 from train_sim.cell.controller import Controller, Safety
 from train_sim.cell.infrared import Print, infrared_image
+from train_sim.cell.poses import put
 from train_sim.cell.robotiq import Robotiq
 from train_sim.cell.scenery import Scenery
 from train_sim.cell.witness import Witness
@@ -111,11 +112,12 @@ class Rig:
         self._rested_for = 0.0 if self._robot_moving else self._rested_for + TICK
         self._images_are_current = False
         self._note_grip()
-        arm_moves, joints_before, poses = self.controller.moving, self.controller.joints, []
+        arm_moves, joints_before = self.controller.moving, self.controller.joints
+        target = self.world.data.mocap_pos[0], self.world.data.mocap_quat[0]
         for _ in range(_STEPS):
             self.controller.advance(TIMESTEP)
-            poses.append(self.base_from_tcp)
-        self.world.follow(np.array(poses))
+            put(self.base_from_tcp, *target)
+            self.world.step()
         self.gripper.advance(TICK)
         if arm_moves:
             self._feel(joints_before)
@@ -179,3 +181,4 @@ class Rig:
         self._pushed_for = self._pushed_for + 1 if push > _FORCE_LIMIT else 0
         if struck or self._pushed_for >= _FORCE_TICKS or np.abs(self.controller.speeds).max() > _TOP_SPEED:
             self.controller.set_safety(Safety.PROTECTIVE_STOP)
+            self._pushed_for = 0  # once it is unlocked, the arm may back away

@@ -1,6 +1,7 @@
 """A real `gazepick serve` process that is wired to a virtual cell, and a client of its REST API."""
 
 import os
+import resource
 import secrets
 import socket
 import subprocess
@@ -8,6 +9,7 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -83,6 +85,23 @@ class Service:
     def restart(self) -> None:
         self.__exit__()
         self.__enter__()
+
+    def drivers(self) -> dict[str, int]:
+        """The id of each child process, by the module that it runs."""
+        found = {}
+        for children in Path(f"/proc/{self.process.pid}/task").glob("*/children"):
+            with suppress(OSError, IndexError):  # a thread or a driver that has just ended
+                for pid in children.read_text().split():
+                    found[Path(f"/proc/{pid}/cmdline").read_text().split("\0")[2]] = int(pid)
+        return found
+
+    def resident_mb(self) -> float:
+        """With its drivers."""
+        pages = 0
+        for pid in (self.process.pid, *self.drivers().values()):
+            with suppress(OSError):
+                pages += int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        return pages * resource.getpagesize() / 1e6
 
     def withdraw(self) -> dict[str, Any]:
         """As the operator would, once the devices are well. Answers with the status at the end."""

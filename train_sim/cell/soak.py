@@ -1,9 +1,11 @@
 """`gazepick-sim soak`: plays the cell controller and the operator of a real service, order after order."""
 
 import logging
-import re
+import multiprocessing
 from collections.abc import Callable, Iterator
+from concurrent.futures import ProcessPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from functools import partial
 from itertools import count, cycle
 from math import ceil
 
@@ -13,6 +15,7 @@ import numpy as np
 from appliance.config import CellConfig
 from appliance.cycle.orders import Report
 from appliance.faults import Cause
+from appliance.kernels import CORES
 from appliance.motion.settings import RobotSettings
 from appliance.settings import Box
 from train_sim.cell.counts import Counts
@@ -42,16 +45,35 @@ _LEAST_STINT = 10  # cycles: starting a service costs as much as several
 _FAULT_EVERY = 3  # cycles
 _CYCLE_S = 9.0  # of motion, over which the faults are spread
 _HANG_S = 120.0
+_PROGRESS_S = 1.0
 _log = logging.getLogger(__name__)
 
 
 def soak(cycles: int, faults: bool, seed: int, on_cycle: Callable[[], object] = lambda: None) -> Counts:
-    """The cycles are shared among the cells, and in each the tasks that the service offers take turns."""
-    counts, cells = Counts(), min(len(CELLS), ceil(cycles / _LEAST_STINT))
-    for index, stint in enumerate(np.array_split(range(cycles), cells)):
-        with soaking(CELLS[(seed + index) % len(CELLS)], [seed, index], counts) as shift:
-            shift.work(len(stint), faults, on_cycle)
-    return counts
+    """The cycles are shared among the cells, one to a core. In each, the service's tasks take turns."""
+    stints = [
+        len(each) for each in np.array_split(range(cycles), min(len(CELLS), ceil(cycles / _LEAST_STINT)))
+    ]
+    if len(stints) == 1:
+        return _stint(cycles, faults, seed, 0, on_cycle)
+    context = multiprocessing.get_context("spawn")
+    with context.Manager() as manager, ProcessPoolExecutor(min(CORES, len(stints)), context) as pool:
+        ended = manager.Queue()
+        tell = partial(ended.put, None)
+        running = [
+            pool.submit(_stint, stint, faults, seed, index, tell) for index, stint in enumerate(stints)
+        ]
+        while wait(running, _PROGRESS_S).not_done:
+            for _ in range(ended.qsize()):
+                ended.get()
+                on_cycle()
+        return sum((each.result() for each in running), Counts())
+
+
+def _stint(cycles: int, faults: bool, seed: int, index: int, on_cycle: Callable[[], object]) -> Counts:
+    with soaking(CELLS[(seed + index) % len(CELLS)], [seed, index], Counts()) as shift:
+        shift.work(cycles, faults, on_cycle)
+        return shift.counts
 
 
 @contextmanager
@@ -89,19 +111,17 @@ class Shift:
     def work(self, cycles: int, faults: bool, on_cycle: Callable[[], object]) -> None:
         """Only the first half ends the service, so that the second shows whether one process grows."""
         names: list[str] = []
-        half_way = None
+        resident_mb = []
         for number in range(cycles):
             late = number >= cycles // 2
-            if late and half_way is None:
-                half_way = self._memory_mb()
             name = None
             if faults and number % _FAULT_EVERY == 0:
                 names = names or self._rng.permutation(list(self.mishaps)).tolist()
                 name = None if self.mishaps[drawn := names.pop()].ends_service and late else drawn
             self.order(name, self._rng.uniform(0, _CYCLE_S))
+            resident_mb.append(self.service.resident_mb())
             on_cycle()
-        growth = round(self._memory_mb() - (half_way or 0.0), 1)
-        self.counts.memory_growth_mb = max(growth, self.counts.memory_growth_mb or -np.inf)
+        self.counts.check_memory(resident_mb[cycles // 2 :])
         self.audit()
 
     def order(self, mishap: str | None = None, after: float = 0.0) -> Report | None:
@@ -126,7 +146,7 @@ class Shift:
             report = self._request(task.name, struck)
             outcome, before = observe(self.cell, task, things, report), self.counts.mishandled
             cause = mishap if struck else None
-            self.counts.add(outcome, disturbed=bool(struck))
+            self.counts.add(task.name, outcome, disturbed=bool(struck))
             self._recover(report, struck)
             if self.counts.mishandled > before or (not cause and outcome.status == "failed"):
                 where = f"{self._config.robot.model}, {task.name}, phases {'+'.join(report.timings_ms)}"
@@ -177,6 +197,7 @@ class Shift:
                 with self._asking():
                     service.client.post("/release").raise_for_status()
             if status["fault"] and status["fault"]["cause"] != Cause.PART_IN_HAND:
+                _log.warning("stranded: %s", status["fault"])
                 self.counts.stranded += 1
                 self.cell.restock([])
         service.make_ready()
@@ -198,7 +219,3 @@ class Shift:
             yield
         finally:
             self.cell.call(lambda rig: setattr(rig.witness, "requested", False))
-
-    def _memory_mb(self) -> float:
-        metrics = self.service.client.get("/metrics").text
-        return float(re.findall(r"^process_resident_memory_bytes (\S+)", metrics, re.MULTILINE)[0]) / 1e6

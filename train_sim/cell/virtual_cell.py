@@ -17,7 +17,7 @@ import numpy as np
 
 from appliance.calibration.result import Calibration, TableSeen
 from appliance.config import CellConfig, ServiceSettings
-from appliance.devices.settings import ArmSettings, CameraSettings, GripperSettings, Speeds
+from appliance.devices.settings import PRODUCTION_SPEEDS, ArmSettings, CameraSettings, GripperSettings
 from appliance.errors import InputError
 from appliance.hand import ROBOTIQ_2F85, Hand
 from appliance.motion.settings import RobotSettings
@@ -31,8 +31,6 @@ from train_sim.cell.robotiq import URCAP_PORT
 from train_sim.cell.ur_ports import DASHBOARD_PORT, RTDE_PORT, SCRIPT_PORT, UrPorts
 from train_sim.sensor import Sensor
 from train_sim.shapes.shape import Thing
-
-PRODUCTION_SPEEDS = Speeds(joint=2.5, joint_acceleration=6.0, straight=0.4, straight_acceleration=1.5)
 
 _DROP_POSE = (0.3, 0.47, 0.35, np.pi, 0.0, 0.0)
 _SENSOR = Sensor(scale=0.5)

@@ -18,7 +18,7 @@ from appliance.calibration.procedure import calibrate, calibration_of, with_tabl
 from appliance.calibration.tour import board_tour
 from appliance.calibration.verdict import Refused, judge_fit
 from appliance.config import CellConfig, read_settings
-from appliance.cycle.recording import Look
+from appliance.cycle.look import Look
 from appliance.geometry import angle_between, from_pose, invert, rigid, turn_about_z
 from appliance.hand import ROBOTIQ_2F85 as HAND
 from appliance.motion.kinematics import forward

@@ -1,22 +1,19 @@
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
 from appliance.cycle.evidence import judge_grasp, judge_place
 from appliance.cycle.orders import Miss
 from appliance.devices.gripper import Grip
-from appliance.geometry import from_pose, rigid, transform_points
+from appliance.geometry import from_pose, rigid
 from appliance.load import Load
 from appliance.plan import Plan
+from tests.appliance.cycle.evidence_survey import WRONG, Placing, looks_at, scene_of
 from tests.cell_support import HEIGHT, PICK_SPOT, PLACE_SPOT, box
 from train_sim.shapes.shape import Thing
 
-PLAN = Plan(np.eye(4), rigid(position=PLACE_SPOT), 0.04, 0.005, Load(np.eye(4), 0.03, HEIGHT), 1, 1, None, ())
 
-
-def cloud(*poses):
-    return np.concatenate([transform_points(pose, box().shape.surface.points) for pose in poses])
+def plan_to(place):
+    return Plan(np.eye(4), rigid(position=place), 0.04, 0.005, Load(np.eye(4), 0.03, HEIGHT), 1, 1, None, ())
 
 
 @pytest.mark.parametrize(
@@ -28,7 +25,7 @@ def cloud(*poses):
     ],
 )
 def test_a_grasp_needs_contact_at_about_the_planned_width(grip, miss):
-    assert judge_grasp(grip, PLAN, 0.025) is miss
+    assert judge_grasp(grip, plan_to(PLACE_SPOT), 0.025) is miss
 
 
 @pytest.mark.parametrize(
@@ -36,25 +33,29 @@ def test_a_grasp_needs_contact_at_about_the_planned_width(grip, miss):
     [
         ((*PLACE_SPOT, 0, 0, 0.4), None),
         ((*PLACE_SPOT[:2], 0.02, np.pi / 2, 0, 0), Miss.NOT_UPRIGHT),  # toppled
-        ((PLACE_SPOT[0] + 0.05, *PLACE_SPOT[1:], 0, 0, 0), Miss.PLACE_NOT_CONFIRMED),  # beside the place
+        ((PLACE_SPOT[0] + 0.09, *PLACE_SPOT[1:], 0, 0, 0), Miss.MISPLACED),  # beside the place
         ((*PICK_SPOT, 0, 0, 0), Miss.PLACE_NOT_CONFIRMED),  # never arrived
     ],
 )
-def test_a_place_needs_the_object_standing_there(pose, miss):
-    neighbour = rigid(position=np.add(PLACE_SPOT, (-0.07, 0, 0)))
-    before, after = cloud(rigid(position=PICK_SPOT), neighbour), cloud(from_pose(pose), neighbour)
-    assert judge_place(PLAN, before, after, open_topped=False) is miss
+def test_a_place_needs_the_object_standing_there(pose, miss, rng):
+    neighbour = box(at=np.add(PLACE_SPOT, (-0.07, 0, 0)))
+    before = scene_of(looks_at([box(), neighbour], rng))
+    after = looks_at([Thing(box().shape, from_pose(pose)), neighbour], rng)
+    assert judge_place(plan_to(PLACE_SPOT), before, after, []) is miss
 
 
-@pytest.mark.parametrize(
-    ("pose", "miss"),
-    [
-        ((*PLACE_SPOT, 0, 0, 0), None),
-        ((*PLACE_SPOT[:2], 0.1, np.pi, 0, 0), Miss.NOT_UPRIGHT),
-        ((PLACE_SPOT[0], PLACE_SPOT[1] + 0.05, 0.045, np.pi / 2, 0, 0), Miss.NOT_UPRIGHT),  # as tall, lying
-    ],
-)
-def test_a_mug_must_show_its_mouth(mug, see, pose, miss):
-    plan = replace(PLAN, load=Load(np.eye(4), 0.075, 0.1))
-    before, after = see(Thing(mug, rigid(position=(0.5, -0.15, 0)))), see(Thing(mug, from_pose(pose)))
-    assert judge_place(plan, before, after, open_topped=True) is miss
+def test_the_walls_of_a_fixture_are_not_taken_for_the_part(rng):
+    x, y, _ = PLACE_SPOT
+    floor = box((0.07, 0.07, 0.01), PLACE_SPOT)
+    walls = [box((0.01, 0.07, 0.08), (x + side, y, 0)) for side in (-0.027, 0.027)]
+    walls += [box((0.07, 0.01, 0.08), (x, y + side, 0)) for side in (-0.027, 0.027)]
+    plan, before = plan_to((x, y, 0.013)), scene_of(looks_at([box(), floor, *walls], rng))
+    assert judge_place(plan, before, looks_at([box(at=(x, y, 0.01)), floor, *walls], rng), []) is None
+    assert judge_place(plan, before, looks_at([floor, *walls], rng), []) is Miss.PLACE_NOT_CONFIRMED
+
+
+@pytest.mark.parametrize("task", list(WRONG))
+def test_of_each_kind_only_an_upright_object_on_its_support_passes(task, rng):
+    placing = Placing.random(task, rng)
+    verdicts = {how: placing.verdict(placing.ending(how, rng))[0] for how in ("upright", *WRONG[task])}
+    assert [how for how, miss in verdicts.items() if miss is None] == ["upright"]

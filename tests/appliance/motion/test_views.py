@@ -10,7 +10,7 @@ from appliance.motion.kinematics import forward, link_frames
 from appliance.motion.links import capsules
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
-from appliance.motion.views import view_joints, without_robot
+from appliance.motion.views import view_joints, views_between, without_robot
 from appliance.perception.table import WORKSPACE
 from appliance.settings import Box
 from tests.appliance.motion.referee import Referee, replay
@@ -47,6 +47,17 @@ def test_the_tour_of_the_views_is_three_moves_above_the_clear_height(model):
     assert len(moves) == 3
     unseen = Box(min=WORKSPACE.min, max=(*WORKSPACE.max[:2], robot.clear_height))
     assert Referee(robot, HAND.stroke, boxes=[unseen]).nearest(replay(robot, robot.home, moves))[0] > 0.005
+
+
+@pytest.mark.parametrize("model", ["ur5", "ur5e"])
+def test_the_views_between_look_along_the_other_axis_from_above_the_clear_height(model):
+    robot = RobotSettings(model=model)
+    between = views_between(robot, HAND, WORKSPACE, view_joints(robot, HAND, WORKSPACE))
+    sights = np.array(cameras(robot, between))[:, :2, 2]
+    assert sorted(np.sign(sights[:, 0])) == [-1, 1]
+    assert np.all(np.abs(sights[:, 0]) > np.abs(sights[:, 1]))
+    unseen = Box(min=WORKSPACE.min, max=(*WORKSPACE.max[:2], robot.clear_height))
+    assert Referee(robot, HAND.stroke, boxes=[unseen]).nearest(between)[0] > 0.005
 
 
 def test_the_views_turn_to_avoid_an_obstacle():

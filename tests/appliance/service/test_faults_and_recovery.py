@@ -144,6 +144,14 @@ def test_only_the_operator_has_the_arm_withdraw_and_it_goes_slowly(line):
     assert where_the_box_is(cell) == pytest.approx(PICK_SPOT, abs=0.001)
 
 
+def test_a_hand_that_let_go_early_still_has_a_way_out(line):
+    """The plan would press the box 15 mm into the table, so the arm feels it that far above the place."""
+    line.planner.gap = -0.015
+    stop_when(line.cell, line.client, lambda rig: rig.tally.carried and rig.controller.moving)
+    assert withdraw(line.client)["state"] == "ready"
+    assert where_the_box_is(line.cell) == pytest.approx(PLACE_SPOT, abs=0.002)
+
+
 def test_after_a_reset_the_next_order_begins_by_withdrawing(line):
     stop_when(line.cell, line.client, approaching)
     reset(line.client)

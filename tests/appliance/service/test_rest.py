@@ -3,8 +3,11 @@
 from concurrent.futures import ThreadPoolExecutor
 from types import SimpleNamespace
 
+import numpy as np
 import pytest
 
+from appliance.cycle.sequence import MOST_SEARCHES
+from appliance.geometry import from_pose
 from appliance.motion.settings import RobotSettings
 from appliance.plan import Reason
 from appliance.settings import Box
@@ -23,6 +26,7 @@ from tests.service_support import (
 )
 from train_sim.cell.controller import Program
 from train_sim.cell.virtual_cell import VirtualCell
+from train_sim.shapes.shape import Thing
 
 LEFT = Box(min=(0.25, 0.0, 0.0), max=(0.75, 0.25, 0.3))
 
@@ -76,6 +80,25 @@ def test_without_a_plan_nothing_is_attempted(line, reason, status):
     assert is_home(line.cell)
 
 
+def test_before_it_declines_it_searches_again_and_looks_from_between_the_views(line):
+    line.planner.reason = Reason.OUT_OF_REACH
+    order(line.client)
+    asked = line.planner.asked
+    assert len({each.seed for each in asked}) == len(asked) == 2 * MOST_SEARCHES
+    assert len(asked[-1].points) > 1.5 * len(asked[0].points)
+    assert line.cell.call(lambda rig: rig.tally.contacts) == 0
+
+
+def test_a_toppled_part_that_the_planner_then_overlooks_is_not_called_nothing_to_pick(line):
+    def topple(rig):
+        rig.lay_out([Thing(box().shape, from_pose((*PLACE_SPOT[:2], 0.02, np.pi / 2, 0, 0)))])
+        line.planner.reason = Reason.ALREADY_PLACED
+
+    line.cell.when(lambda rig: rig.tally.carried and rig.base_from_tcp[2, 3] > 0.2, topple)
+    assert outcome(order(line.client)) == ("failed", "not_upright")
+    assert len(line.planner.asked) == 2
+
+
 def test_a_missed_grasp_is_tried_another_way_and_then_a_person_is_called(line):
     line.cell.restock([])
     answer = order(line.client)
@@ -91,7 +114,8 @@ def test_turning_over_is_bounded_and_is_not_a_place(line):
     assert outcome(order(line.client, dry_run=True)) == ("planned", None)
     answer = order(line.client)
     assert (*outcome(answer), answer.json()["turned_over"]) == ("placed", None, 2)
-    assert [asked.may_turn_over for asked in line.planner.asked] == [False, True, True, False]
+    allowed = [asked.may_turn_over for asked in line.planner.asked]
+    assert allowed == [False, *[True] * 2 * MOST_SEARCHES, False]
 
 
 def test_placed_is_not_said_of_a_part_that_is_not_there(line):

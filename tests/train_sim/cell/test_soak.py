@@ -1,6 +1,7 @@
 """The soak against a real `gazepick serve`, and proof that its counters can fail."""
 
 import json
+import signal
 import sqlite3
 from contextlib import closing
 
@@ -73,12 +74,32 @@ def test_a_motion_that_the_soak_did_not_ask_for_and_a_missing_record_are_counted
     assert not shift.counts.passed
 
 
+def test_a_service_that_stops_answering_is_counted_as_a_hang_and_replaced(shift):
+    shift.cell.when(
+        lambda rig: rig.controller.moving, lambda _: shift.service.process.send_signal(signal.SIGSTOP)
+    )
+    shift.cell.pace, shift.service.client.timeout = 1.0, 1.0  # in place of two minutes
+    assert shift.order() is None
+    assert (shift.counts.hangs, shift.counts.passed) == (1, False)
+    assert shift.service.status()["state"] == "ready"
+
+
+@pytest.mark.parametrize(("mb_a_cycle", "passed"), [(0.0, True), (0.2, False)])
+def test_a_leak_fails_the_soak_and_a_driver_that_was_replaced_does_not(mb_a_cycle, passed):
+    resident_mb = 500 + mb_a_cycle * np.arange(125)
+    resident_mb[[0, 3, 20]] -= 60
+    counts = Counts()
+    counts.check_memory(resident_mb)
+    assert (counts + Counts()).passed is passed
+
+
 def counted(cell, config):
     counts, things = Counts(), [box()]
     cell.restock(things)
     with served(config) as (client, _):
         reset(client)
-        counts.add(observe(cell, load_task("mugs"), things, Report(**order(client).json())), disturbed=False)
+        outcome = observe(cell, load_task("mugs"), things, Report(**order(client).json()))
+        counts.add("box", outcome, disturbed=False)
     return counts
 
 

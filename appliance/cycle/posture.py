@@ -1,0 +1,135 @@
+"""Whether what was put down is upright, by what all objects of a kind have in common.
+
+It is geometry alone, so that it does not repeat a mistake of the networks that chose the way up. One look
+passes only what is plain: after any miss the cycle takes the second, and asks again.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import pairwise, product
+from typing import TypeAlias
+
+import numpy as np
+
+from appliance.config import SearchSettings
+from appliance.cycle.look import Look
+from appliance.cycle.orders import Miss
+from appliance.geometry import Array, Points, Transform, transform_points, unit
+
+_TOP = 0.012  # thick
+_LEAST_POINTS = 6  # of a slice
+
+_MOUTH = 0.016  # the radius of a disc that fits well within any rim
+_DISC = _MOUTH * np.array([(x, y, 0) for x, y in product(np.linspace(-0.7, 0.7, 7), repeat=2)])
+_MOST_IN_MOUTH = 0.05  # of the top's points: edges smear
+_LEAST_OPEN = 0.2  # of the disc. The rest may be holes in the depth
+
+_LEVEL, _TILTED = (1.5, 4), (11, 15, 20, 26, 33, 40)  # degrees
+_PLAINLY_LEVEL, _LIKELY_LEVEL = 1.05, 0.97  # the points on the best level plane, for each on the best tilted
+_FACE_DEPTH, _NOISE, _MOST_POINTS = 0.035, 0.0015, 400
+
+_SLICES = 10
+_PLAINLY_NECK, _LIKELY_NECK = 0.75, 0.91  # its width, as a share of the body's
+_LEAST_FOOT = 0.6  # likewise
+_ON_AXIS, _ON_SUPPORT = 0.013, 0.024  # from the planned axis: of the top, and of the body
+_MOST_LEAN = np.tan(np.radians(7))
+
+
+@dataclass(frozen=True)
+class Arrival:
+    """What is new at the place. The spot's frame is upright, on the support, where the base was to stand."""
+
+    points: Points
+    height: float
+    cut_off: bool  # whether it may go on above the images
+    base_from_spot: Transform
+    looks: Sequence[Look]
+
+    @property
+    def seen_once(self) -> bool:
+        return len(self.looks) < 2
+
+    def top(self, depth: float = _TOP) -> Points:
+        return self.points[self.points[:, 2] > self.height - depth]
+
+    def slices(self) -> list[Points]:
+        """From the foot up."""
+        z, levels = self.points[:, 2], np.linspace(0, self.height, _SLICES + 1)
+        return [self.points[(low <= z) & (z < high)] for low, high in pairwise(levels)]
+
+
+Posture: TypeAlias = Callable[[Arrival], Miss | None]
+
+
+def postures_of(task: str, search: SearchSettings) -> list[Posture]:
+    kinds: tuple[tuple[Sequence[str], list[Posture]], ...] = (
+        (search.open_topped, [top_level, mouth_up]),
+        (search.narrow_topped, [neck_up, body_plumb]),
+        (search.flat_topped, [top_level]),
+    )
+    return [posture for tasks, postures in kinds if task in tasks for posture in postures]
+
+
+def top_level(arrival: Arrival) -> Miss | None:
+    """A face or a rim. A fit would be led astray by the sides, so planes of every tilt compete for points."""
+    top = arrival.top(_FACE_DEPTH)
+    top = top[:: 1 + len(top) // _MOST_POINTS]
+    needed = _PLAINLY_LEVEL if arrival.seen_once else _LIKELY_LEVEL
+    return None if _most_on_a_lid(top, _LEVEL) >= needed * _most_on_a_lid(top, _TILTED) else Miss.NOT_UPRIGHT
+
+
+def mouth_up(arrival: Arrival) -> Miss | None:
+    """A base, a flank and a handle all have points at their own middle. The camera sees down into a rim."""
+    rim = arrival.top()
+    middle = _middle(rim)
+    if np.mean(np.linalg.norm(rim[:, :2] - middle, axis=1) < _MOUTH) > _MOST_IN_MOUTH:
+        return Miss.NOT_UPRIGHT
+    disc = transform_points(arrival.base_from_spot, _DISC + np.append(middle, arrival.height))
+    is_open = any(np.mean(look.free_behind(disc) > _TOP) >= _LEAST_OPEN for look in arrival.looks)
+    return None if is_open else Miss.PLACE_NOT_CONFIRMED
+
+
+def neck_up(arrival: Arrival) -> Miss | None:
+    """The top is narrower than the body and than the foot. One side shows only widths across its view."""
+    x, y, _ = (arrival.looks[0].view.base_from_camera - arrival.base_from_spot)[:3, 3]
+    across = unit((-y, x, 0))
+    slices = arrival.slices()
+    widths = np.array([np.ptp(each @ across) if len(each) >= _LEAST_POINTS else 0.0 for each in slices])
+    shares = widths / max(widths.max(), _NOISE)
+    foot, neck = (end[end > 0] for end in (shares[:2], shares[-2:]))
+    if arrival.cut_off:
+        return None if foot.max(initial=0) > _LEAST_FOOT else Miss.NOT_UPRIGHT
+    if arrival.seen_once or not (len(neck) and len(foot)):
+        return None if neck.min(initial=1) < _PLAINLY_NECK else Miss.PLACE_NOT_CONFIRMED
+    return None if (neck.min() + neck.mean() / foot.mean()) / 2 < _LIKELY_NECK else Miss.NOT_UPRIGHT
+
+
+def body_plumb(arrival: Arrival) -> Miss | None:
+    """A top that is off the planned axis may be a neck at one side, so then the body decides."""
+    if np.linalg.norm(_middle(arrival.top())) < _ON_AXIS:
+        return None
+    body = [each for each in arrival.slices()[: _SLICES // 2 + 1] if len(each) >= 2 * _LEAST_POINTS]
+    if arrival.seen_once or len(body) < 3:
+        return Miss.PLACE_NOT_CONFIRMED
+    middles = np.array([(*_middle(each), each[:, 2].mean()) for each in body])
+    lower, upper = np.triu_indices(len(body), 1)
+    steps = middles[upper] - middles[lower]
+    if np.linalg.norm(np.median(steps[:, :2] / steps[:, 2:], axis=0)) > _MOST_LEAN:
+        return Miss.NOT_UPRIGHT
+    return None if np.linalg.norm(np.median(middles[:, :2], axis=0)) < _ON_SUPPORT else Miss.MISPLACED
+
+
+def _middle(points: Points) -> Array:
+    """Of their outline from above."""
+    return np.percentile(points[:, :2], (2, 98), axis=0).mean(axis=0)
+
+
+def _most_on_a_lid(points: Points, degrees: Sequence[float]) -> float:
+    """Of the planes that rest on the points at those tilts, how many points lie on the best."""
+    tilt, heading = (grid.ravel() for grid in np.meshgrid(np.radians(degrees), np.arange(16) * np.pi / 8))
+    normals = np.column_stack([np.sin(tilt) * np.cos(heading), np.sin(tilt) * np.sin(heading), np.cos(tilt)])
+    heights = normals @ points.T / _NOISE
+    heights -= np.percentile(heights, 97, axis=1, keepdims=True)
+    return max(
+        float(np.exp(-0.5 * (heights + sunk) ** 2).sum(axis=1).max()) for sunk in np.arange(0, 3, 2 / 3)
+    )

@@ -1,0 +1,19 @@
+"""Transforms as MuJoCo and the UR want them. SciPy's checks of each would cost as much as the physics."""
+
+import mujoco
+import numpy as np
+
+from appliance.geometry import Array, Transform
+
+
+def put(transform: Transform, position: Array, quaternion: Array) -> None:
+    """Into those two of MuJoCo's arrays."""
+    position[:] = transform[:3, 3]
+    mujoco.mju_mat2Quat(quaternion, transform[:3, :3].ravel())
+
+
+def ur_pose(transform: Transform) -> Array:
+    pose, quaternion = np.empty(6), np.empty(4)
+    put(transform, pose[:3], quaternion)
+    mujoco.mju_quat2Vel(pose[3:], quaternion, 1.0)
+    return pose
