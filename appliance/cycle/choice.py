@@ -6,13 +6,13 @@ from math import hypot
 
 from appliance.devices.settings import PRODUCTION_SPEEDS
 from appliance.errand import Errand
-from appliance.geometry import invert
+from appliance.geometry import Array, invert
 from appliance.hse3s.goal import Goal
 from appliance.motion.bulk import bounds_of_load
 from appliance.motion.duration import duration
 from appliance.motion.kinematics import Joints
-from appliance.motion.route import Route
 from appliance.motion.router import Router
+from appliance.placing import in_load
 from appliance.plan import Decision, Plan, Reason
 from appliance.planner import Planner
 
@@ -73,11 +73,16 @@ def _is_settled(decision: Decision) -> bool:
 
 def _worth(plan: Plan) -> float:
     assert plan.route, "a planner that knows the robot gives a route"
+    if in_load(plan.load, plan.world_from_pick, _spot(plan)[None])[0]:
+        return 0.0  # it would go back where it is, or on top of itself, and no look could confirm that
     overtime = max(duration(plan.route, PRODUCTION_SPEEDS) - _QUICK_S, 0.0)
-    return plan.value - _A_SECOND_MORE * overtime - _A_METRE_INTO_IT * _fall_into_sweep(plan.route)
+    return plan.value - _A_SECOND_MORE * overtime - _A_METRE_INTO_IT * _fall_into_sweep(plan)
 
 
-def _fall_into_sweep(route: Route) -> float:
+def _fall_into_sweep(plan: Plan) -> float:
     """How far the load would reach if it toppled towards the base, where the arm moves on before it looks."""
-    x, y = (route.base_from_place @ route.load.tcp_from_object)[:2, 3]
-    return max(_SHOULDER_SWEEP + route.load.height - hypot(x, y), 0.0)
+    return max(_SHOULDER_SWEEP + plan.load.height - hypot(*_spot(plan)[:2]), 0.0)
+
+
+def _spot(plan: Plan) -> Array:
+    return (plan.world_from_place @ plan.load.tcp_from_object)[:3, 3]

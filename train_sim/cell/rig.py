@@ -93,6 +93,7 @@ class Rig:
         self.tally = Tally()
         self._touching: set[str] = set()
         self._rested_for, self._pushed_for, self._gripping = 0.0, 0, False
+        self._stopped_at = 0.0  # the push at a protective stop, until it has eased
         self.camera_covered = False
         self._images: dict[object, Array] = {}
         self._images_are_current = False
@@ -178,7 +179,10 @@ class Rig:
         self.tally.contacts += len(struck)
         push = self.world.push()
         self.controller.feel(push, joints_before)
-        self._pushed_for = self._pushed_for + 1 if push > _FORCE_LIMIT else 0
+        if push <= _FORCE_LIMIT:
+            self._stopped_at = 0.0
+        # Once it is unlocked, the arm may back away from what stopped it, but not push harder.
+        self._pushed_for = self._pushed_for + 1 if push > max(_FORCE_LIMIT, self._stopped_at) else 0
         if struck or self._pushed_for >= _FORCE_TICKS or np.abs(self.controller.speeds).max() > _TOP_SPEED:
             self.controller.set_safety(Safety.PROTECTIVE_STOP)
-            self._pushed_for = 0  # once it is unlocked, the arm may back away
+            self._pushed_for, self._stopped_at = 0, push

@@ -18,6 +18,7 @@ from appliance.faults import Cause
 from appliance.kernels import CORES
 from appliance.motion.settings import RobotSettings
 from appliance.settings import Box
+from train_sim.cell.controller import Safety
 from train_sim.cell.counts import Counts
 from train_sim.cell.mishaps import Mishap, of_the_devices, of_the_service
 from train_sim.cell.rig import Rig
@@ -182,9 +183,12 @@ class Shift:
     def _recover(self, report: Report, struck: list[Mishap]) -> None:
         """As the operator: mends the cause, has the arm withdraw, takes any part, and resets."""
         service, status = self.service, self.service.status()
+        # Whatever struck, the physics may have stopped the arm too, as when a part slides low in the hand.
+        stopped = self.cell.call(lambda rig: rig.controller.safety is Safety.PROTECTIVE_STOP)
         for mishap in struck:
             if isinstance(report.reason, Cause) and status["fault"]:
-                self.counts.misnamed_faults += status["fault"]["cause"] not in mishap.causes
+                causes = mishap.causes + (Cause.PROTECTIVE_STOP,) * stopped
+                self.counts.misnamed_faults += status["fault"]["cause"] not in causes
             self.cell.call(mishap.mend)
         struck.clear()
         if status["state"] == "fault":

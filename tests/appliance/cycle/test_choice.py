@@ -50,6 +50,11 @@ def test_among_plans_of_like_value_the_quick_one_is_taken(good):
     assert best_of([slow, good], GOAL) is good
 
 
+def test_a_plan_that_puts_the_load_back_where_it_is_gives_way_to_any_other(good):
+    idle, fair = but(good, world_from_place=good.plan.world_from_pick), but(good, value=0.7)
+    assert best_of([idle, fair], GOAL) is fair
+
+
 def test_a_route_takes_as_long_as_the_controller_needs(good):
     there, back = good.plan.route.to_pick[0], good.plan.route.back[-1]
     legs = dict.fromkeys(("approach", "lift", "transfer", "lower", "withdraw"), ())

@@ -66,7 +66,10 @@ def test_a_safeguard_only_pauses_the_program_as_on_a_real_ur():
     assert rig.controller.joints == pytest.approx(HOME + 0.1)
 
 
-def test_pushing_the_hand_into_the_table_is_a_protective_stop():
+@pytest.mark.parametrize(("height", "safety"), [(0.19, Safety.NORMAL), (0.1, Safety.PROTECTIVE_STOP)])
+def test_pushing_the_hand_into_the_table_is_a_protective_stop_from_which_it_can_only_back_away(
+    height, safety
+):
     rig = Rig(RobotSettings(), HAND, Sensor(), 0, lambda: None)
     rig.controller.joints = inverse_near(DH["ur5"], from_pose((0.5, 0, 0.2, np.pi, 0, 0)), HOME)
     rig.lay_out([])
@@ -74,6 +77,10 @@ def test_pushing_the_hand_into_the_table_is_a_protective_stop():
     run_out(rig)
     assert (rig.controller.safety, rig.tally.contacts) == (Safety.PROTECTIVE_STOP, 0)
     assert rig.base_from_tcp[2, 3] > 0
+    rig.controller.unlock()
+    start(rig, Command.MOVE_L, (0.5, 0, height, np.pi, 0, 0), speed=0.02)
+    run_out(rig)
+    assert rig.controller.safety is safety
 
 
 def test_the_arm_folding_into_itself_is_counted():
