@@ -29,8 +29,10 @@ _PLAINLY_LEVEL, _LIKELY_LEVEL = 1.05, 0.97  # the points on the best level plane
 _FACE_DEPTH, _NOISE, _MOST_POINTS = 0.035, 0.0015, 400
 
 _SLICES = 10
-_PLAINLY_NECK, _LIKELY_NECK = 0.75, 0.91  # its width, as a share of the body's
-_LEAST_FOOT = 0.6  # likewise
+_PLAINLY_NECK, _LEAST_FOOT = 0.75, 0.6  # their widths, as shares of the body's
+_END, _RING = 0.38, 0.005  # the share of the height in which a neck is looked for, in rings so thick
+_HEEL, _NOISY_TOP = 0.01, 0.0065  # left out of those ends
+_LIKELY_NECK = 0.96  # the least radius at the upper end, as a share of that at the lower
 _ON_AXIS, _ON_SUPPORT = 0.013, 0.024  # from the planned axis: of the top, and of the body
 _MOST_LEAN = np.tan(np.radians(7))
 
@@ -90,18 +92,17 @@ def mouth_up(arrival: Arrival) -> Miss | None:
 
 
 def neck_up(arrival: Arrival) -> Miss | None:
-    """The top is narrower than the body and than the foot. One side shows only widths across its view."""
-    x, y, _ = (arrival.looks[0].view.base_from_camera - arrival.base_from_spot)[:3, 3]
-    across = unit((-y, x, 0))
-    slices = arrival.slices()
-    widths = np.array([np.ptp(each @ across) if len(each) >= _LEAST_POINTS else 0.0 for each in slices])
-    shares = widths / max(widths.max(), _NOISE)
-    foot, neck = (end[end > 0] for end in (shares[:2], shares[-2:]))
+    """It is narrowest near the top. A jar's lid may be as wide as the jar, but there is a groove under it."""
     if arrival.cut_off:
-        return None if foot.max(initial=0) > _LEAST_FOOT else Miss.NOT_UPRIGHT
-    if arrival.seen_once or not (len(neck) and len(foot)):
-        return None if neck.min(initial=1) < _PLAINLY_NECK else Miss.PLACE_NOT_CONFIRMED
-    return None if (neck.min() + neck.mean() / foot.mean()) / 2 < _LIKELY_NECK else Miss.NOT_UPRIGHT
+        return None if _widths(arrival)[:2].max() > _LEAST_FOOT else Miss.NOT_UPRIGHT
+    end = _END * arrival.height
+    upper = _radii(arrival.points, arrival.height - end, arrival.height - _NOISY_TOP)
+    lower = _radii(arrival.points, _HEEL, end)
+    if upper and lower and not arrival.seen_once:
+        return None if min(upper) < _LIKELY_NECK * min(lower) else Miss.NOT_UPRIGHT
+    if any(0 < width < _PLAINLY_NECK for width in _widths(arrival)[-2:]):
+        return None
+    return Miss.PLACE_NOT_CONFIRMED if arrival.seen_once or lower else Miss.NOT_UPRIGHT
 
 
 def body_plumb(arrival: Arrival) -> Miss | None:
@@ -117,6 +118,21 @@ def body_plumb(arrival: Arrival) -> Miss | None:
     if np.linalg.norm(np.median(steps[:, :2] / steps[:, 2:], axis=0)) > _MOST_LEAN:
         return Miss.NOT_UPRIGHT
     return None if np.linalg.norm(np.median(middles[:, :2], axis=0)) < _ON_SUPPORT else Miss.MISPLACED
+
+
+def _widths(arrival: Arrival) -> Array:
+    """Of each slice, as a share of the widest. They are across the first view, which is all that it shows."""
+    x, y, _ = (arrival.looks[0].view.base_from_camera - arrival.base_from_spot)[:3, 3]
+    across, slices = unit((-y, x, 0)), arrival.slices()
+    widths = np.array([np.ptp(each @ across) if len(each) >= _LEAST_POINTS else 0.0 for each in slices])
+    return widths / max(widths.max(), _NOISE)
+
+
+def _radii(points: Points, low: float, high: float) -> list[float]:
+    """Of thin rings between those heights."""
+    radii, z = np.linalg.norm(points[:, :2] - _middle(points), axis=1), points[:, 2]
+    rings = (radii[np.abs(z - level) < _RING / 2] for level in np.arange(low + _RING / 2, high, _RING / 2))
+    return [float(np.median(ring)) for ring in rings if len(ring) >= 2 * _LEAST_POINTS]
 
 
 def _middle(points: Points) -> Array:
