@@ -22,8 +22,8 @@ WORTH_ASKING_AGAIN = (Reason.NO_GOOD_GRASP, Reason.NOWHERE_TO_PLACE, Reason.OUT_
 _GOOD_ENOUGH = 0.95
 _QUICK_S = 6.6  # of the route at production speeds: with the views and the fingers, a cycle is under 10 s
 _A_SECOND_MORE = 0.03  # of the plan's value
-_SHOULDER_SWEEP = 0.2  # around the base's axis, so low that it would strike what lies there
-_A_METRE_INTO_IT = 0.5
+_SHOULDER_SWEEP = 0.25  # around the base's axis, so low that it would strike what lies there
+_A_METRE_INTO_IT = 0.3
 
 
 def best_of(decisions: Iterable[Decision], goal: Goal) -> Decision:

@@ -10,6 +10,7 @@ from appliance.cycle.orders import Miss
 from appliance.cycle.posture import Arrival, Posture
 from appliance.devices.gripper import Grip
 from appliance.geometry import Points, Transform, invert, rigid, transform_points
+from appliance.load import Load
 from appliance.perception.scene import Scene
 from appliance.perception.voxels import without_specks
 from appliance.placing import PLACE_GAP
@@ -52,7 +53,8 @@ def judge_place(plan: Plan, before: Scene, looks: Sequence[Look], postures: Sequ
     highest = points[np.argsort(points[:, 2])[-_STRAYS:]]
     excess, allowed = highest[0, 2] - load.height, _HEIGHT_ERROR[0] + _HEIGHT_ERROR[1] * load.height
     cut_off = bool(is_cut_off(looks, transform_points(base_from_spot, highest)).any())
-    if excess < -allowed and not cut_off:
+    # In a heap the plan can take two objects for one, so a posture may vouch for one that is too short.
+    if excess < -allowed and not cut_off and not (postures and highest[0, 2] > _width_at_spot(new, load)):
         return Miss.NOT_UPRIGHT
     # Without a thicker support the height would have been wrong.
     if _SUPPORT_NOISE < spot[2] < allowed and _has_gone(_brim(old, load.radius), base_from_spot, looks):
@@ -72,6 +74,12 @@ def _new_points(
     points, old = (each[np.hypot(each[:, 0], each[:, 1]) < reach] for each in (points, old))
     distances = KDTree(old, balanced_tree=False).query(points, distance_upper_bound=_NEW)[0]
     return without_specks(points[np.isinf(distances)], *_SPECK)
+
+
+def _width_at_spot(new: Points, load: Load) -> float:
+    """With whatever sticks out of the load's bounds, as the end of something that lies there does."""
+    outline = new[np.hypot(new[:, 0], new[:, 1]) < load.radius + 2 * _SLACK, :2]
+    return 2 * float(np.percentile(np.linalg.norm(outline - outline.mean(axis=0), axis=1), 98))
 
 
 def _brim(old: Points, radius: float) -> Points:

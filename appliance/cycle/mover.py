@@ -22,7 +22,7 @@ from appliance.motion.views import view_joints, views_between
 from appliance.perception.depth import View
 
 _MOST_KINEMATIC_ERROR = 0.02  # a UR is within 3 mm of its nominal kinematics; another model is not
-_FEEL_FROM, _FEEL_TO = 0.02, -0.006  # above the planned place
+_FEEL_ABOVE, FEEL_BELOW = 0.02, 0.006  # the planned place
 _Image = TypeVar("_Image")
 
 
@@ -59,13 +59,16 @@ class Mover:
         if moves and not moves[-1].straight:
             self._go_straight(moves[-1].base_from_tcp, watch)
 
-    def set_down(self, moves: Sequence[Move], watch: Watch) -> None:
-        """The last move goes straight down: to the support, or just above it if that cannot be felt."""
+    def set_down(self, moves: Sequence[Move], may_sink: bool, watch: Watch) -> None:
+        """The last move goes straight down: to the support, or just above it if that cannot be felt.
+
+        It feels below the end of that move only if it `may_sink` by FEEL_BELOW.
+        """
         self.follow(moves[:-1], watch)
         arm, place = self._robot.arm, moves[-1].base_from_tcp
         if arm.can_feel():
-            self._go_straight(rigid(position=(0, 0, _FEEL_FROM)) @ place, watch)
-            arm.lower_until_contact(rigid(position=(0, 0, _FEEL_TO)) @ place, watch)
+            self._go_straight(rigid(position=(0, 0, _FEEL_ABOVE)) @ place, watch)
+            arm.lower_until_contact(rigid(position=(0, 0, -FEEL_BELOW * may_sink)) @ place, watch)
         else:
             self._go_straight(rigid(position=(0, 0, self._release_height)) @ place, watch)
 

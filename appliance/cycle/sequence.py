@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import count
 from typing import Protocol
 
 from appliance.calibration.drift import drift_of
@@ -18,7 +19,7 @@ from appliance.cycle.evidence import judge_grasp, judge_place
 from appliance.cycle.help import Call, HelpRequest
 from appliance.cycle.look import Look, cloud_of
 from appliance.cycle.machine import Phase
-from appliance.cycle.mover import Mover
+from appliance.cycle.mover import FEEL_BELOW, Mover
 from appliance.cycle.orders import Miss, Order, Report
 from appliance.cycle.posture import postures_of
 from appliance.cycle.recording import Question
@@ -69,6 +70,7 @@ class Cycle:
     def __post_init__(self) -> None:
         self.watch: Watch = self.supervisor.watch
         self._failed_picks: list[list[float]] = []
+        self._decisions = count()  # each searches with seeds of its own
         self._suspects_bump = False
         self._timed = Stopwatch()
 
@@ -86,13 +88,14 @@ class Cycle:
         looks = self._look()
         if self._gives_way() or self._seems_bumped(list(looks.values())):
             return
-        decision = self._decide(looks)
-        if decision.reason in WORTH_ASKING_AGAIN:
+        # Two views have not been enough if they led to a miss, or lead to no plan.
+        decision = None if self.report.misses else self._decide(looks)
+        if decision is None or decision.reason in WORTH_ASKING_AGAIN:
             with self._phase(Phase.LOOK):
-                more = self._taken(self.mover.look_from_between(self.watch))
+                looks |= self._taken(self.mover.look_from_between(self.watch))
             if self._gives_way():
                 return
-            decision = self._decide(looks | more) if more else decision
+            decision = self._decide(looks)
         if decision.plan is None:
             self._give_up(decision)
         elif self.order.dry_run:
@@ -176,8 +179,7 @@ class Cycle:
                 joints=self.robot.arm.state().joints.tolist(),
                 pick_region=self.config.region(order.pick_region),
                 place_region=self.config.region(order.place_region),
-                seed=zlib.crc32(order.request_id.encode())
-                + MOST_SEARCHES * max(looks),  # never the same twice
+                seed=zlib.crc32(order.request_id.encode()) + MOST_SEARCHES * next(self._decisions),
                 may_turn_over=not order.dry_run and self.report.turned_over < MOST_TURNS,
                 failed_picks=self._failed_picks,
                 searches=MOST_SEARCHES,
@@ -197,10 +199,12 @@ class Cycle:
     def _attempt(self, plan: Plan, scene: Scene) -> Miss | None:
         assert plan.route, "a planner that knows the robot gives a route"
         with self._phase(Phase.PICK):
-            if miss := self._pick(plan, plan.route, scene):
+            router = Router(self.config.robot, self.robot.hand, scene, self.config.workspace)
+            may_sink = router.can_sink(plan.route, plan.opening, FEEL_BELOW)
+            if miss := self._pick(plan, plan.route, router):
                 return miss
         with self._phase(Phase.PLACE):
-            self._place(plan, plan.route)
+            self._place(plan, plan.route, may_sink)
         if self._drops or plan.turns_over:  # where it comes to rest is not planned
             return None
         with self._phase(Phase.CONFIRM):
@@ -216,10 +220,9 @@ class Cycle:
                 break
         return miss
 
-    def _pick(self, plan: Plan, route: Route, scene: Scene) -> Miss | None:
+    def _pick(self, plan: Plan, route: Route, router: Router) -> Miss | None:
         """After a miss the arm is back where it began."""
         gripper, start = self.robot.gripper, self.robot.arm.state().joints
-        router = Router(self.config.robot, self.robot.hand, scene, self.config.workspace)
         self.mover.retreats = Retreats.of(router, start, route, plan.opening)
         stored = self.recorder.set_out(self.mover.retreats)
         gripper.open_to(plan.opening, self.watch)
@@ -232,10 +235,13 @@ class Cycle:
             self.mover.retrace(start, route.to_pick + route.approach, self.watch)
         return miss
 
-    def _place(self, plan: Plan, route: Route) -> None:
+    def _place(self, plan: Plan, route: Route, may_sink: bool) -> None:
         self.mover.follow(route.lift, self._watch_load)
         self.mover.line_up(route.transfer, self._watch_load)
-        (self.mover.follow if self._drops else self.mover.set_down)(route.lower, self._watch_load)
+        if self._drops:
+            self.mover.follow(route.lower, self._watch_load)
+        else:
+            self.mover.set_down(route.lower, may_sink, self._watch_load)
         self._watch_load()
         self.robot.gripper.open_to(plan.opening, self.watch)
         self.mover.follow(route.withdraw + route.back, self.watch)

@@ -13,6 +13,7 @@ from appliance.geometry import Array, Transform, invert, rigid
 from appliance.hand import APPROACH, Hand
 from appliance.load import Load
 from appliance.motion.body import Body, body_of, holding
+from appliance.motion.collisions import Travel, is_clear
 from appliance.motion.crossing import Crossing, Shaft, cross
 from appliance.motion.kinematics import Joints, forward, inverse_near
 from appliance.motion.paths import effort, every_winding, stances
@@ -130,6 +131,12 @@ class Router:
         base_from_flange = rigid(position=(0, 0, height)) @ move.base_from_tcp @ self._tcp_from_flange
         joints = inverse_near(self._robot.dh, base_from_flange, move.joints)
         return None if joints is None else self.move(move.straight, joints)
+
+    def can_sink(self, route: Route, opening: float, depth: float) -> bool:
+        """Whether the arm and the camera keep their distance that far below the route's place too."""
+        body = holding(body_of(self._robot, self._hand, opening), route.load, self._flange_from_tcp)
+        sunk = self.raised(route.lower[-1], -depth)
+        return sunk is not None and is_clear(body, self._world, sunk.joints, Travel.AT_WORK)
 
     def _stops(
         self, base_from_tcps: Transform, empty: Body, loaded: list[Body], is_place: bool

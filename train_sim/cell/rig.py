@@ -35,6 +35,7 @@ class Tally:
 
     robot_seconds: float = 0.0  # while the arm or the fingers moved
     contacts: int = 0  # of the arm or the camera with anything, and of the hand's body with an obstacle
+    touched: set[str] = field(default_factory=set)  # the parts that made them
     grasped: set[int] = field(default_factory=set)  # the things that the fingers last closed on
     carried: set[int] = field(default_factory=set)  # those still in the hand when it opened, elsewhere
     before_grasp: list[Thing] = field(default_factory=list)
@@ -177,6 +178,7 @@ class Rig:
         touching = self._bumpers.touching(self.world, link_frames(self.controller.dh, self.controller.joints))
         struck, self._touching = touching - self._touching, touching
         self.tally.contacts += len(struck)
+        self.tally.touched |= struck
         push = self.world.push()
         self.controller.feel(push, joints_before)
         if push <= _FORCE_LIMIT:

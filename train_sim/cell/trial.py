@@ -39,6 +39,7 @@ class Outcome:
     tilt_before: float | None = None  # of the thing that was last grasped, when the cycle began
     tilt_after: float | None = None
     extra_picks: int = 0  # that missed, or only turned something over
+    touched: tuple[str, ...] = ()  # the parts of the robot that made the contacts
 
     @property
     def success(self) -> bool:
@@ -95,6 +96,7 @@ def observe(cell: VirtualCell, task: Task, before: list[Thing], report: Report) 
             status=report.status,
             reason=report.reason.value if report.reason else None,
             contacts=tally.contacts,
+            touched=tuple(sorted(tally.touched)),
             robot_seconds=round(tally.robot_seconds, 2),
             value=report.place.value if report.place else None,
             extra_picks=len(report.misses) + report.turned_over,

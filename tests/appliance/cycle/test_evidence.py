@@ -3,6 +3,7 @@ import pytest
 
 from appliance.cycle.evidence import judge_grasp, judge_place
 from appliance.cycle.orders import Miss
+from appliance.cycle.posture import top_level
 from appliance.devices.gripper import Grip
 from appliance.geometry import from_pose, rigid
 from appliance.load import Load
@@ -52,6 +53,16 @@ def test_the_walls_of_a_fixture_are_not_taken_for_the_part(rng):
     plan, before = plan_to((x, y, 0.013)), scene_of(looks_at([box(), floor, *walls], rng))
     assert judge_place(plan, before, looks_at([box(at=(x, y, 0.01)), floor, *walls], rng), []) is None
     assert judge_place(plan, before, looks_at([floor, *walls], rng), []) is Miss.PLACE_NOT_CONFIRMED
+
+
+def test_a_posture_vouches_for_a_standing_object_that_the_plan_took_for_taller(rng):
+    plan, before = plan_to(PLACE_SPOT), scene_of(looks_at([box()], rng))
+    standing, lying = (
+        looks_at([box(size, PLACE_SPOT)], rng) for size in ((0.03, 0.03, 0.06), (0.06, 0.03, 0.03))
+    )
+    assert judge_place(plan, before, standing, [top_level]) is None
+    assert judge_place(plan, before, standing, []) is Miss.NOT_UPRIGHT
+    assert judge_place(plan, before, lying, [top_level]) is Miss.NOT_UPRIGHT
 
 
 @pytest.mark.parametrize("task", list(WRONG))

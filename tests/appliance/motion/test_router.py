@@ -220,3 +220,10 @@ def test_sampling_finds_a_gap_in_a_wall_and_always_the_same_way():
     np.testing.assert_array_equal(way[-1], goal)
     np.testing.assert_array_equal(way, by_sampling(is_open, -goal, goal, limits, 500))
     assert by_sampling(is_open, -goal, goal, np.outer((-3, 0.9), np.ones(6)), 100) is None
+
+
+def test_feeling_below_the_place_is_allowed_only_where_the_wrist_has_room_for_it():
+    pick, level = hand_at(0.5, -0.1, 0.08), hand_at(0.55, 0.1, 0.055, tilt=pi / 2)
+    router = router_for()
+    route = router.route(HOME, pick, OPENING, *standing_at(level, 0.02, 0.08))
+    assert [router.can_sink(route, OPENING, depth) for depth in (0.0, 0.015)] == [True, False]
