@@ -11,7 +11,7 @@ from appliance import console
 from appliance.cli import BundleOption, JsonOption, SeedOption, TrialsOption
 from appliance.errors import InputError
 from appliance.hse3s import TRIALS
-from train_sim.training_commands import TaskOption, preview, train
+from train_sim.training_commands import TaskOption, preview, table1, train
 
 EXTRAS = dict.fromkeys(("mujoco", "trimesh", "coacd", "httpx", "tqdm"), "sim") | dict.fromkeys(
     ("torch", "onnx", "onnxscript"), "train"
@@ -47,6 +47,7 @@ def demo(
 
 app.command()(preview)
 app.command()(train)
+app.command()(table1)
 
 
 @app.command()

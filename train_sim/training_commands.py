@@ -1,14 +1,28 @@
 """The commands of `gazepick-sim` that prepare and run a training. Each imports what it needs."""
 
+import json
 import shlex
+from collections.abc import Iterable
+from enum import Enum
+from math import inf, isfinite
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from appliance.cli import SeedOption
+from appliance.cli import JsonOption, SeedOption
+from appliance.errors import InputError
+
+_MINUTES = 30.0
 
 TaskOption = Annotated[str, typer.Option(help="mugs, bottles, blocks, grasp, or a task's TOML file.")]
+
+
+class LearnerName(str, Enum):
+    MONTE_CARLO = "monte-carlo"
+    BEHAVIOUR_CLONING = "behaviour-cloning"
+    DAGGER = "dagger"
+    REINFORCE = "reinforce"
 
 
 def preview(
@@ -31,23 +45,86 @@ def preview(
 def train(
     task: TaskOption,
     out: Annotated[Path, typer.Option(help="The run's folder. A run that is already there is resumed.")],
-    minutes: Annotated[float, typer.Option(min=0.01, help="In all, across resumptions.")] = 30,
+    learner: LearnerName = LearnerName.DAGGER,
+    minutes: Annotated[
+        float | None,
+        typer.Option(min=0.01, help="In all, across resumptions: 30, unless rounds are counted."),
+    ] = None,
+    rounds: Annotated[
+        int | None, typer.Option(min=1, help="Follow these, not the clock, so that the seed decides all.")
+    ] = None,
+    repeat: Annotated[Path | None, typer.Option(help="Follow the rounds of this run, to repeat it.")] = None,
     seed: SeedOption = 0,
     start_from: Annotated[
         str | None,
         typer.Option(help="A shipped bundle's name, a bundle's folder or a run's: its first weights."),
     ] = None,
+    preset: Annotated[
+        str | None,
+        typer.Option(help="paper: the authors' grasping. paper-scenes: the same, with our levels."),
+    ] = None,
 ) -> None:
     """Train a task's networks, on a GPU if there is one."""
+    from train_sim.environment.choose import task_for
+    from train_sim.learning.budget import Budget
+    from train_sim.learning.curves import PICTURE
     from train_sim.learning.run import Run
     from train_sim.learning.train import train
-    from train_sim.task_file import load_task
 
-    options = ["--task", task, "--minutes", f"{minutes:g}", "--seed", str(seed), "--out", out.name]
-    command = shlex.join(
-        ["gazepick-sim", "train", *options, *(["--start-from", Path(start_from).name] if start_from else [])]
+    if rounds and repeat:
+        raise InputError("give --rounds or --repeat, not both")
+    if minutes is not None and not isfinite(minutes):
+        raise InputError("--minutes must be a number")
+    minutes = minutes or (None if rounds or repeat else _MINUTES)
+    options = {
+        "--task": task,
+        "--preset": preset,
+        "--learner": learner.value,
+        "--minutes": minutes and f"{minutes:g}",
+        "--rounds": rounds,
+        "--repeat": repeat and repeat.name,
+        "--seed": seed,
+        "--out": out.name,
+        "--start-from": start_from and Path(start_from).name,
+    }
+    words = [str(word) for option in options.items() if option[1] is not None for word in option]
+    run = Run(
+        task_for(task, preset), seed, shlex.join(["gazepick-sim", "train", *words]), learner.value, preset
     )
-    train(Run(load_task(task), seed, command), out, minutes, start_from)
-    print(
-        f"Learning curves: {out / 'curves.png'}\nNext: gazepick-export onnx {shlex.quote(str(out))} --out DIR"
-    )
+    limit = minutes or inf
+    budget = Budget.repeating(repeat, run, limit) if repeat else Budget.of_rounds(rounds or 0, limit)
+    train(run, out, budget, start_from)
+    folder = shlex.quote(str(out))
+    following = f"gazepick-sim table1 {folder}" if preset else f"gazepick-export onnx {folder} --out DIR"
+    print(f"Learning curves: {out / PICTURE}\nNext: {following}")
+
+
+def table1(
+    runs: Annotated[list[Path], typer.Argument(help="Folders that `train --preset` wrote.")],
+    episodes: Annotated[int, typer.Option(min=1)] = 1000,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure the paper's table 1: antipodal grasps (A), and those that are also collision-free (A+CF)."""
+    from tqdm import tqdm
+
+    from train_sim.learning.network import answering
+    from train_sim.learning.run import Run
+    from train_sim.paper.table import COLUMNS, PUBLISHED, held_out_scenes, measure
+
+    def line(name: str, cells: Iterable[str]) -> str:
+        return f"{name:<28}" + "".join(f"{cell:>15}" for cell in cells)
+
+    loaded = [(folder, Run.load(folder)) for folder in runs]
+    if others := [folder for folder, run in loaded if not run.preset]:
+        raise InputError(f"{others[0]}: not a run of the paper's scenes: train with --preset")
+    if not as_json:
+        print(line("", COLUMNS))
+    for folder, run in loaded:
+        scenes = tqdm(held_out_scenes(run.task, episodes, seed), total=episodes, disable=None, leave=False)
+        rates, category = measure(scenes, answering(run.networks())), run.task.name
+        if as_json:
+            print(json.dumps({"run": str(folder), "task": category, "preset": run.preset} | rates))
+        else:
+            print(line(f"{category}, {run.preset}", (f"{rate:.3f}" for rate in rates.values())))
+            print(line(f"{category}, as published", (f"{rate:.2f}" for rate in PUBLISHED[category])))

@@ -71,6 +71,27 @@ class Spin(Choice):
         return turn_about_z((np.arange(self.angles) / self.angles - 0.5) * np.radians(self.over_degrees))
 
 
+class Tilt(Choice):
+    """Turn about x, the closing direction, by up to a quarter turn each way."""
+
+    kind: Literal["tilt"] = "tilt"
+    angles: PositiveInt
+
+    def list_motions(self) -> Transform:
+        return from_pose(np.outer(np.linspace(-np.pi / 2, np.pi / 2, self.angles), (0, 0, 0, 1, 0, 0)))
+
+
+class Slide(Choice):
+    """Move along x, y or z."""
+
+    kind: Literal["slide"] = "slide"
+    within: Length
+    nodes: PositiveInt  # along each axis
+
+    def list_motions(self) -> Transform:
+        return rigid(position=np.kron(np.eye(3), np.linspace(-self.within, self.within, self.nodes)[:, None]))
+
+
 class Nudge(Settings):
     """Move by a regressed offset. An output of 1 is one unit; a unit of 0 holds that part of the pose."""
 
@@ -106,7 +127,7 @@ class Stay(Settings):
         return np.eye(4)
 
 
-Action = Annotated[Shift | Aim | Spin | Nudge | Stay, Field(discriminator="kind")]
+Action = Annotated[Shift | Aim | Spin | Tilt | Slide | Nudge | Stay, Field(discriminator="kind")]
 
 
 @cache

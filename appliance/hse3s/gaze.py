@@ -29,7 +29,17 @@ def draw(scene: Scene, gaze: Gaze, table_from_gaze: Transform) -> Array:
     maps = np.zeros((len(table_from_gaze), CHANNELS, gaze.pixels, gaze.pixels), np.uint8)
     reach = 0.5 + TILE_RADIUS / sides
     in_parallel(lambda share: _draw(*cloud, cube_from_table[share], reach, maps[share]), len(maps), 12)
+    if gaze.style == "paper":
+        maps[:, 1::2] = 0
+        _dilate(maps[:, ::2])
     return maps
+
+
+def _dilate(maps: Array) -> None:
+    """Each pixel becomes the greatest of its 3 x 3. SciPy's filter would take longer than the network."""
+    for lines in (np.moveaxis(maps, 2, 0), np.moveaxis(maps, 3, 0)):
+        lines[1:] = np.maximum(lines[1:], lines[:-1])
+        lines[:-1] = np.maximum(lines[:-1], lines[1:])
 
 
 # In three loops, so that the arithmetic in the middle is free of branches and runs in SIMD.

@@ -16,7 +16,8 @@ class Gaze(Settings):
 
     sides: tuple[Length, Length, Length]
     centre: Position = (0.0, 0.0, 0.0)
-    pixels: int = Field(default=32, ge=8, le=128, multiple_of=8)
+    pixels: int = Field(default=32, ge=8, le=128, multiple_of=4)
+    style: Literal["both_sides", "paper"] = "both_sides"  # the paper's: the near side alone, dilated
 
 
 class Level(Settings):
@@ -39,6 +40,8 @@ class Schedule(Settings):
     held: tuple[Level, ...]  # from the hand's pose to the object's base and up axis
     spot: tuple[Level, ...] = ()  # from a point of a support to where that base goes
     outcome: Level  # judges the whole. Its threshold decides between an attempt and a call for help.
+    # How much of the grasp's own log-odds is added to the outcome's. On a strange shape two networks err less.
+    heeds_grasp: Probability = 0.0
 
     @model_validator(mode="after")
     def _names_differ(self) -> "Schedule":

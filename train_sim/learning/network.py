@@ -1,9 +1,13 @@
 """A level's network: a gaze and a few numbers in; a value, measures and all the action's scores out."""
 
+from collections.abc import Callable
+from math import ceil
+
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from appliance.geometry import Array
 from appliance.hse3s.gaze import CHANNELS
 from appliance.hse3s.schedule import Level, Schedule
 from appliance.hse3s.trials import STATE_LENGTH
@@ -32,7 +36,7 @@ class LevelNetwork(nn.Module):
         self.trunk = nn.Sequential(
             Halving(CHANNELS, 32, 4, gain=MAP_GAIN), Halving(32, 64, 3), Halving(64, 64, 3), nn.Flatten()
         )
-        self.from_gaze = nn.Linear(64 * (level.gaze.pixels // 8) ** 2, _WIDTH)
+        self.from_gaze = nn.Linear(64 * ceil(level.gaze.pixels / 8) ** 2, _WIDTH)
         self.from_state = nn.Linear(STATE_LENGTH, _WIDTH)
         self.block = nn.Sequential(nn.ReLU(), nn.Linear(_WIDTH, _WIDTH), nn.ReLU(), nn.Linear(_WIDTH, _WIDTH))
         self.head = nn.Linear(_WIDTH, level.outputs)
@@ -50,3 +54,13 @@ def networks_for(schedule: Schedule, seed: int) -> dict[str, LevelNetwork]:
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         return {level.name: LevelNetwork(level) for level in schedule.levels}
+
+
+def answering(networks: dict[str, LevelNetwork]) -> Callable[[str, Array, Array], Array]:
+    """A function of a level's name, maps and states, in full precision, like an inference back end's."""
+
+    @torch.no_grad()
+    def answer(level: str, maps: Array, states: Array) -> Array:
+        return networks[level](torch.from_numpy(maps), torch.from_numpy(states)).numpy()
+
+    return answer

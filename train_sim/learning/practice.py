@@ -19,7 +19,7 @@ from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import scene_in_base
 from appliance.placing import can_lift, clear_places
 from train_sim.attempt import attempt
-from train_sim.learning.rollout import roll_out
+from train_sim.environment.rollout import roll_out
 from train_sim.learning.student import Student
 from train_sim.tasks import Task
 from train_sim.variety import glimpse, varied_scene

@@ -1,4 +1,4 @@
-"""A training run's folder: one checkpoint, and its learning curves."""
+"""A training run, and the checkpoint that holds all of it."""
 
 import pickle
 from dataclasses import dataclass, field
@@ -6,15 +6,18 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from matplotlib.figure import Figure
 
 from appliance.errors import InputError, describe
 from train_sim.learning.network import LevelNetwork, networks_for
 from train_sim.learning.practice import fit_head
 from train_sim.tasks import Task
 
-FORMAT = 2
+FORMAT = 3
 CHECKPOINT = "checkpoint.pt"
+
+# All that the clock, or a kill, decides about a round: how far the run had come, from 0 to 1, and whether
+# it had just been resumed, which empties the replay.
+Slot = tuple[float, bool]
 
 
 @dataclass
@@ -22,11 +25,18 @@ class Run:
     task: Task
     seed: int
     command: str
+    learner: str = "dagger"
+    preset: str | None = None
     seconds: float = 0.0  # spent so far
+    timetable: list[Slot] = field(default_factory=list)  # of its rounds so far. Formats 1 and 2 have none.
     students: dict[str, dict[str, Any]] = field(default_factory=dict)  # by level
     curves: list[dict[str, float]] = field(default_factory=list)  # a row a round
     features: list[torch.Tensor] = field(default_factory=list)  # of each attempt in physics
     successes: list[bool] = field(default_factory=list)
+
+    @property
+    def recipe(self) -> tuple[Task, int, str, str | None]:
+        return self.task, self.seed, self.learner, self.preset
 
     def networks(self) -> dict[str, LevelNetwork]:
         """As they ship: with the last value fitted to the attempts so far."""
@@ -54,8 +64,6 @@ class Run:
         }
         torch.save(content, folder / f"{CHECKPOINT}.partial")
         (folder / f"{CHECKPOINT}.partial").replace(folder / CHECKPOINT)
-        if self.curves:
-            _plot(self.curves).savefig(folder / "curves.png", dpi=90)
 
     @classmethod
     def load(cls, folder: Path) -> "Run":
@@ -64,27 +72,8 @@ class Run:
             content = torch.load(path, map_location="cpu", weights_only=True)
         except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
             raise InputError(f"{path}: not a checkpoint: {describe(error)}") from error
-        if not isinstance(content, dict) or (written := content.pop("format", None)) not in (1, FORMAT):
+        if not isinstance(content, dict) or (written := content.pop("format", None)) not in (1, 2, FORMAT):
             raise InputError(f"{path}: not a checkpoint of format 1 to {FORMAT}")
         if written == 1:
             content["task"]["hand"] = content.pop("hand")
         return cls(Task(**content.pop("task")), **content)
-
-
-def _plot(curves: list[dict[str, float]]) -> Figure:
-    """A panel for each name before the slash, and a line for each after it."""
-    names = list(dict.fromkeys(name for row in curves for name in row if "/" in name))
-    panels = list(dict.fromkeys(name.split("/")[0] for name in names))
-    figure = Figure(figsize=(14, 3 * -(-len(panels) // 4)), layout="constrained")
-    axes = {
-        panel: figure.add_subplot(-(-len(panels) // 4), 4, i + 1, title=panel)
-        for i, panel in enumerate(panels)
-    }
-    for name in names:
-        panel, line = name.split("/")
-        minutes, values = zip(*((row["minutes"], row[name]) for row in curves if name in row), strict=True)
-        axes[panel].plot(minutes, values, label=line, linewidth=1)
-    for panel_axes in axes.values():
-        panel_axes.set(xlabel="minutes", ylim=(0, None))
-        panel_axes.legend()
-    return figure

@@ -5,9 +5,12 @@ import torch
 from appliance.hse3s.actions import Nudge, Spin
 from appliance.hse3s.schedule import Gaze, Level
 from appliance.hse3s.trials import STATE_LENGTH
+from train_sim.learning.dagger import Dagger
 from train_sim.learning.network import LevelNetwork
 from train_sim.learning.practice import fit_head
-from train_sim.learning.student import Replay, Student
+from train_sim.learning.replay import Replay
+from train_sim.learning.student import Student
+from train_sim.learning.team import Team
 
 GAZE = Gaze(sides=(0.1, 0.1, 0.1), pixels=8)
 
@@ -23,14 +26,14 @@ def bright_rows(rng, count):
 def test_a_student_learns_from_what_is_labelled_and_ignores_the_rest(action, rng):
     torch.manual_seed(0)
     level = Level(name="toy", gaze=GAZE, action=action)
-    student, replay = Student(level, LevelNetwork(level), torch.device("cpu")), Replay(level, 200)
+    student, replay = Student(level, LevelNetwork(level), Team([])), Replay(level, 200)
     maps, states, rows = bright_rows(rng, 300)
     wanted = np.eye(8)[rows] if isinstance(action, Spin) else np.tile(rows[:, None] / 4 - 1, 6)
     labels = np.column_stack([rows > 3, wanted])
     labels[::3, 1:] = np.nan
     replay.add(maps, states, labels)
     for step in range(60):
-        student.learn(*replay.sample(32, rng), pace=1 - step / 60)
+        student.learn(Dagger.losses, replay.sample(32, rng), pace=1 - step / 60)
     answers = student.answer(maps, states)
     assert np.array_equal(answers[:, 0] > 0, rows > 3)
     if isinstance(action, Spin):

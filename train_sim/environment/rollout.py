@@ -1,5 +1,7 @@
 """The appliance's own search, as training runs it: without an arm, and with little pruning."""
 
+from collections.abc import Callable
+
 from numpy.random import Generator
 
 from appliance.hse3s.schedule import Level, Schedule
@@ -18,17 +20,24 @@ def roll_out(task: Task, scene: Scene, policy: Policy, count: int, rng: Generato
     return search.judged(search.spots(trials, scene.cells_in(None, PLACE_INSET)))
 
 
+def unpruned(schedule: Schedule) -> Schedule:
+    return _changed(schedule, lambda level: {"share": 1.0, "threshold": 0.0})
+
+
 def _widened(schedule: Schedule) -> Schedule:
     """So that late levels get as much to learn from as early ones, and meet poor trials too."""
+    return _changed(
+        schedule, lambda level: {"share": max(level.share, 0.7), "threshold": min(level.threshold, 0.02)}
+    )
 
-    def widen(level: Level) -> Level:
-        return level.model_copy(
-            update={"share": max(level.share, 0.7), "threshold": min(level.threshold, 0.02)}
-        )
+
+def _changed(schedule: Schedule, changes: Callable[[Level], dict[str, float]]) -> Schedule:
+    def change(level: Level) -> Level:
+        return level.model_copy(update=changes(level))
 
     return Schedule(
-        grasp=tuple(map(widen, schedule.grasp)),
-        held=tuple(map(widen, schedule.held)),
-        spot=tuple(map(widen, schedule.spot)),
-        outcome=widen(schedule.outcome),
+        grasp=tuple(map(change, schedule.grasp)),
+        held=tuple(map(change, schedule.held)),
+        spot=tuple(map(change, schedule.spot)),
+        outcome=change(schedule.outcome),
     )
