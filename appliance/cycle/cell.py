@@ -9,6 +9,7 @@ from contextlib import contextmanager, suppress
 from appliance.config import CellConfig
 from appliance.cycle.help import Call, HelpRequest
 from appliance.cycle.machine import Machine, Phase
+from appliance.cycle.memory import return_freed_memory
 from appliance.cycle.monitors import Monitors, as_fault
 from appliance.cycle.mover import Mover
 from appliance.cycle.news import News
@@ -238,6 +239,7 @@ class Cell:
             self._machine.end()
             self.news.tell("cycle_ended", report)
             ending.set_result(report)
+        return_freed_memory()
 
     def _cycle(self, number: int, order: Order, report: Report) -> Cycle:
         planner = self._planners[order.task]

@@ -9,8 +9,7 @@ from appliance.cycle.look import Look, is_cut_off
 from appliance.cycle.orders import Miss
 from appliance.cycle.posture import Arrival, Posture
 from appliance.devices.gripper import Grip
-from appliance.geometry import Points, Transform, invert, rigid, transform_points
-from appliance.load import Load
+from appliance.geometry import Array, Points, Transform, invert, rigid, transform_points
 from appliance.perception.scene import Scene
 from appliance.perception.voxels import without_specks
 from appliance.placing import PLACE_GAP
@@ -20,7 +19,6 @@ _NEW = 0.007  # from all that was seen before
 _ABOVE_SUPPORT, _ABOVE_TABLE = 0.006, 0.01  # lower points may be their noise
 _SPECK = 0.012, 5  # fewer points in a cube of that side
 _SLACK = 0.02  # in the load's radius and in its position
-_TUMBLE = 0.07  # how much farther than its size a load that falls is looked for
 _LEAST_POINTS = 15
 _STRAYS = 5  # points that an edge can smear above the top
 _HEIGHT_ERROR = 0.008, 0.08  # of the load's estimate: in metres, and as a share
@@ -45,18 +43,19 @@ def judge_place(plan: Plan, before: Scene, looks: Sequence[Look], postures: Sequ
     base_from_spot = base_from_table @ rigid(position=spot)
     old = before.fine.points - spot
     floor = max(_ABOVE_SUPPORT, _ABOVE_TABLE - spot[2])
-    new = _new_points(looks, invert(base_from_spot), old, floor, load.radius + load.height + _TUMBLE)
+    new = _new_points(looks, invert(base_from_spot), old, floor, load.radius + 2 * _SLACK)
     there = np.hypot(new[:, 0], new[:, 1]) < load.radius + _SLACK
     if there.sum() < _LEAST_POINTS:
-        return Miss.MISPLACED if np.sum(~there) >= _LEAST_POINTS else Miss.PLACE_NOT_CONFIRMED
+        core = np.outer(np.linspace(0.2, 0.8, 2 * _LEAST_POINTS), (0, 0, load.height))
+        return Miss.MISPLACED if _has_gone(core, base_from_spot, looks) else Miss.PLACE_NOT_CONFIRMED
     points = new[there]
     highest = points[np.argsort(points[:, 2])[-_STRAYS:]]
     excess, allowed = highest[0, 2] - load.height, _HEIGHT_ERROR[0] + _HEIGHT_ERROR[1] * load.height
     cut_off = bool(is_cut_off(looks, transform_points(base_from_spot, highest)).any())
     # In a heap the plan can take two objects for one, so a posture may vouch for one that is too short.
-    if excess < -allowed and not cut_off and not (postures and highest[0, 2] > _width_at_spot(new, load)):
+    if excess < -allowed and not cut_off and not (postures and highest[0, 2] > _width(new[:, :2])):
         return Miss.NOT_UPRIGHT
-    # Without a thicker support the height would have been wrong.
+    # The pick can drag a thin support away. Without a thicker one the height would have been wrong.
     if _SUPPORT_NOISE < spot[2] < allowed and _has_gone(_brim(old, load.radius), base_from_spot, looks):
         return Miss.MISPLACED
     arrival = Arrival(points, float(highest[0, 2]), cut_off, base_from_spot, looks)
@@ -76,9 +75,7 @@ def _new_points(
     return without_specks(points[np.isinf(distances)], *_SPECK)
 
 
-def _width_at_spot(new: Points, load: Load) -> float:
-    """With whatever sticks out of the load's bounds, as the end of something that lies there does."""
-    outline = new[np.hypot(new[:, 0], new[:, 1]) < load.radius + 2 * _SLACK, :2]
+def _width(outline: Array) -> float:
     return 2 * float(np.percentile(np.linalg.norm(outline - outline.mean(axis=0), axis=1), 98))
 
 
@@ -88,8 +85,8 @@ def _brim(old: Points, radius: float) -> Points:
     return old[(0.8 * radius < aside) & (aside < _SUPPORT_RADIUS) & (np.abs(old[:, 2]) < _SUPPORT_NOISE)]
 
 
-def _has_gone(support: Points, base_from_spot: Transform, looks: Sequence[Look]) -> bool:
-    """Whether the camera now sees through most of it that the load does not hide: the pick can drag it."""
-    behind = np.concatenate([look.free_behind(transform_points(base_from_spot, support)) for look in looks])
+def _has_gone(points: Points, base_from_spot: Transform, looks: Sequence[Look]) -> bool:
+    """Whether the camera sees through most of those that are not hidden."""
+    behind = np.concatenate([look.free_behind(transform_points(base_from_spot, points)) for look in looks])
     bare = behind[behind > -_SEEN_THROUGH]
     return len(bare) >= _LEAST_POINTS and bool(np.mean(bare > _SEEN_THROUGH) > _MOST_SEEN_THROUGH)

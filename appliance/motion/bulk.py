@@ -11,7 +11,7 @@ from appliance.load import Load
 from appliance.perception.scene import Scene
 
 _LONGEST = 0.28  # no object reaches farther from the fingers
-_JOINED = 0.011  # points this near each other may be of one object
+_JOINED = 0.014  # points this near each other may be of one object
 _MARGIN = 0.005
 
 

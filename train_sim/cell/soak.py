@@ -106,6 +106,7 @@ class Shift:
         self._tasks = cycle([load_task(name) for name in service.status()["tasks"]])
         self._answers: list[Report] = []
         self._numbers = count()
+        self._unnoticed: tuple[Cause, ...] = ()  # of a mishap that the last cycle outran
         cell.call(lambda rig: setattr(rig.witness, "requested", False))
         service.make_ready()
 
@@ -146,10 +147,12 @@ class Shift:
         try:
             report = self._request(task.name, struck)
             outcome, before = observe(self.cell, task, things, report), self.counts.mishandled
+            disturbed = bool(struck) or report.reason in self._unnoticed
+            self._unnoticed = struck[0].causes if struck and report.status != "failed" else ()
             cause = mishap if struck else None
-            self.counts.add(task.name, outcome, disturbed=bool(struck))
+            self.counts.add(task.name, outcome, disturbed)
             self._recover(report, struck)
-            if self.counts.mishandled > before or (not cause and outcome.status == "failed"):
+            if self.counts.mishandled > before or (not disturbed and outcome.status == "failed"):
                 where = f"{self._config.robot.model}, {task.name}, phases {'+'.join(report.timings_ms)}"
                 _log.warning("%s, with the fault %s: %s", where, cause, outcome)
         except (httpx.TimeoutException, TimeoutError):

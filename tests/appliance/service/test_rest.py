@@ -31,6 +31,10 @@ from train_sim.shapes.shape import Thing
 LEFT = Box(min=(0.25, 0.0, 0.0), max=(0.75, 0.25, 0.3))
 
 
+def gone_clear(rig):
+    return rig.tally.carried and rig.base_from_tcp[2, 3] > 0.2
+
+
 @pytest.fixture(scope="module")
 def running():
     with plugged_in(VirtualCell()) as cell:
@@ -94,7 +98,7 @@ def test_a_toppled_part_that_the_planner_then_overlooks_is_not_called_nothing_to
         rig.lay_out([Thing(box().shape, from_pose((*PLACE_SPOT[:2], 0.02, np.pi / 2, 0, 0)))])
         line.planner.reason = Reason.ALREADY_PLACED
 
-    line.cell.when(lambda rig: rig.tally.carried and rig.base_from_tcp[2, 3] > 0.2, topple)
+    line.cell.when(gone_clear, topple)
     assert outcome(order(line.client)) == ("failed", "not_upright")
     assert len(line.planner.asked) == 2
 
@@ -118,11 +122,14 @@ def test_turning_over_is_bounded_and_is_not_a_place(line):
     assert allowed == [False, *[True] * 2 * MOST_SEARCHES, False]
 
 
-def test_placed_is_not_said_of_a_part_that_is_not_there(line):
-    def gone_clear(rig):
-        return rig.tally.carried and rig.base_from_tcp[2, 3] > 0.2
+def test_a_place_that_is_seen_to_be_empty_is_a_miss(line):
+    line.cell.when(gone_clear, lambda rig: rig.lay_out([box()]))
+    answer = order(line.client)
+    assert (*outcome(answer), answer.json()["misses"]) == ("placed", None, ["misplaced"])
 
-    line.cell.when(gone_clear, lambda rig: rig.lay_out([]))
+
+def test_a_place_that_cannot_be_seen_is_neither_claimed_nor_tried_again(line):
+    line.cell.when(gone_clear, lambda rig: setattr(rig, "camera_covered", True))
     assert outcome(order(line.client)) == ("failed", "place_not_confirmed")
 
 
