@@ -17,6 +17,7 @@ from appliance.settings import Box
 COLUMN = 0.008  # the side of a cell of the height map
 BLOCK = 6  # columns to the side of a block, which a check can skip whole
 _NOTHING = -1e3
+_LYING = 0.12  # as tall as an object on its side
 _SHADOW = 0.03  # so near to an object, it is that object which hides the table
 _NARROWEST = np.ones((3, 3), bool)  # in cells: the least patch that an unseen object could stand in
 
@@ -51,6 +52,9 @@ def world_of(robot: RobotSettings, scene: Scene | None, workspace: Box) -> World
         seen = hidden = np.empty((0, 3), np.float32)
         top = max(robot.clear_height, floor)
         walls.append(box(workspace.min, (*workspace.max[:2], top)))
+        if robot.overhang:
+            aside = np.array([robot.overhang, robot.overhang, 0.0])
+            walls.append(box(workspace.min - aside, (*workspace.max[:2], floor + _LYING) + aside))
     else:
         base_from_table, seen = scene.world_from_table, scene.coarse.points
         tallest = float(scene.inside[:, 2].max(initial=0.0))

@@ -60,6 +60,15 @@ def test_the_views_between_look_along_the_other_axis_from_above_the_clear_height
     assert Referee(robot, HAND.stroke, boxes=[unseen]).nearest(between)[0] > 0.005
 
 
+@pytest.mark.parametrize(("overhang", "keeps_off"), [(0.0, False), (0.05, True)])
+def test_the_shoulder_keeps_off_what_overhangs_the_workspace(overhang, keeps_off):
+    robot = RobotSettings(overhang=overhang)
+    shoulder = next(part for part in capsules(robot) if part.name == "shoulder_joint")
+    frames = [link_frames(robot.dh, joints)[shoulder.link] for joints in view_joints(robot, HAND, WORKSPACE)]
+    farthest = max(frame[0] @ (*shoulder.end, 1) for frame in frames) + shoulder.radius
+    assert (farthest < WORKSPACE.min[0] - 0.05) == keeps_off
+
+
 def test_the_views_turn_to_avoid_an_obstacle():
     workspace = Box(min=(0.3, -0.15, 0.0), max=(0.55, 0.15, 0.3))
     robot = RobotSettings(model="ur5e", obstacles=(Box(min=(0.3, 0.36, 0.0), max=(0.6, 0.6, 0.8)),))
