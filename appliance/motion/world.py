@@ -54,7 +54,7 @@ def world_of(robot: RobotSettings, scene: Scene | None, workspace: Box) -> World
         walls.append(box(workspace.min, (*workspace.max[:2], top)))
         if robot.overhang:
             aside = np.array([robot.overhang, robot.overhang, 0.0])
-            walls.append(box(workspace.min - aside, (*workspace.max[:2], floor + _LYING) + aside))
+            walls.append(box(workspace.min - aside, np.append(workspace.max[:2], floor + _LYING) + aside))
     else:
         base_from_table, seen = scene.world_from_table, scene.coarse.points
         tallest = float(scene.inside[:, 2].max(initial=0.0))

@@ -9,7 +9,7 @@ from appliance.motion.settings import RobotSettings
 @pytest.mark.parametrize(
     ("values", "cause"),
     [
-        ({"home": (0, -90, -90, -90, 90, 0)}, "less than or equal"),
+        ({"home": (0, -90, -90, -90, 90, 0)}, "give radians, not degrees"),
         ({"home": (2.5, -1.2, -1.6, -1.9, 1.57, 0)}, "base joint at 2.5"),
         ({"joint_min": (-6.28,) * 6, "joint_max": (6.28,) * 6}, "cables wind"),
         ({"model": "ur10"}, "'ur5' or 'ur5e'"),

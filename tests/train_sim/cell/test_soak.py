@@ -23,7 +23,7 @@ from train_sim.cell.trial import observe
 from train_sim.cell.virtual_cell import VirtualCell
 from train_sim.cli import app
 from train_sim.shapes.shape import Thing
-from train_sim.tasks import load_task
+from train_sim.task_file import load_task
 
 NEVER = "collisions", "unrequested_motions", "hangs", "lost_records", "lost_grips", "misnamed_faults"
 
