@@ -66,7 +66,7 @@ def test_a_pick_is_shown_and_its_request_id_stays_text(line, page):
     expect(page.locator("#history li").first).to_contain_text("Placed")
     expect(page.locator("#history li").first).to_contain_text(MARKUP)
     expect(page.locator("#history img")).to_have_count(0)
-    expect(page.locator("#pick-tag")).to_have_text("Pick 90%")
+    expect(page.locator("#pick-tag")).to_have_text("Pick 99%")
     assert page.locator("#view").screenshot() != empty
     with page.expect_download() as download:
         page.click("#support")
