@@ -14,7 +14,16 @@ from appliance.geometry import Array, Transform, angle_between, invert
 from appliance.hand import Hand
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
-from appliance.placing import PLACE_INSET, can_lift, can_pick, can_stand, clear_places, load_of, opening_of
+from appliance.placing import (
+    PLACE_INSET,
+    can_lift,
+    can_pick,
+    can_seat,
+    can_stand,
+    clear_places,
+    load_of,
+    opening_of,
+)
 from appliance.plan import Plan, Reason
 from appliance.reach import Reach
 from appliance.rescue import Check, rescued
@@ -105,13 +114,10 @@ class Deliberation:
 
     def _place(self, trials: Trials) -> Plan | Reason:
         if self.goal.support != "none":
-            # The support is at least this high. Each spot's own height is checked later.
-            support = self.goal.seat.height if self.goal.seat else self.goal.support_height[0]
-            stands = partial(can_stand, self.hand, support=support)
             with self.watch("clearance"):
-                upright = stands(trials)
+                upright = self._can_stand(trials)
             kept = self.search.keep(trials, upright, "hand under the base")
-            if not (trials := kept + self._rescued(trials[~upright], stands)):
+            if not (trials := kept + self._rescued(trials[~upright], self._can_stand)):
                 return Reason.NO_GOOD_GRASP
             with self.watch("spot"):
                 if not (trials := self._with_spots(trials)):
@@ -170,6 +176,11 @@ class Deliberation:
             self._likes(trials, self._refused) < _REFUSALS_A_PICK
         )
 
+    def _can_stand(self, trials: Trials) -> Array:
+        if self.goal.seat:
+            return can_seat(self.hand, self.scene, trials, self.goal.seat)
+        return can_stand(self.hand, trials, self.goal.support_height[0])  # each spot's own height comes later
+
     def _can_point(self, trials: Trials) -> Array:
         if self.arm is None:
             return np.ones(len(trials), bool)
@@ -192,7 +203,9 @@ class Deliberation:
             if on_table
             else (low <= heights) & (heights <= high)
         )
-        return self.search.keep(trials, allowed[cells] & fits, "room at the spot")
+        x, y, z = (invert(trials.held) @ trials.spot)[:, :3, 3].T
+        on_itself = (np.hypot(x, y) < trials.size("radius") / 2) & (z > 0) & (z < 1.2 * trials.size("height"))
+        return self.search.keep(trials, allowed[cells] & fits & ~on_itself, "room at the spot")
 
     def _first_feasible(
         self, trials: Trials, values: Array, places_for: Callable[[Trials], Transform]

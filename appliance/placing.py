@@ -56,7 +56,7 @@ def can_stand(hand: Hand, trials: Trials, support: float) -> Array:
     places = letting_go(
         hand, invert(trials.held) @ trials.pick, _most_lean(trials), trials.size("radius"), support
     )
-    return _above_table(hand, places, trials) & (lowest_wrist(hand, places)[:, 2] > WRIST_HEIGHT)
+    return _has_headroom(hand, places, trials)
 
 
 def lowest_wrist(hand: Hand, table_from_tcp: Transform) -> Points:
@@ -139,11 +139,42 @@ def clear_places(hand: Hand, scene: Scene, trial: Trials, seat: Seat | None = No
     is_taken = not seat and np.count_nonzero((aside < load.radius) & ~low) > _STRAYS
     if is_taken or not _above_table(hand, places[:1], trial)[0]:
         return places[:0]
-    opened = hand.boxes(opening_of(hand, trial)[0])
     for margin, obstacles in ((_PLACE_MARGIN, points[~support]), (0.0, points[support])):
-        places = places[~touches_approaching(grown(opened, margin), places, obstacles, _STRAYS)]
-        places = places[~touches_lifting(grown(hand.boxes(width), margin), places, obstacles, _STRAYS)]
+        places = places[
+            can_let_go(hand, places, width, opening_of(hand, trial)[0], obstacles, margin, _STRAYS)
+        ]
     return places
+
+
+def can_let_go(
+    hand: Hand,
+    places: Transform,
+    width: ArrayLike,
+    opening: ArrayLike,
+    points: Points,
+    margin: float,
+    spare: int = 0,
+) -> Array:
+    """Whether the hand comes down closed, and withdraws open, without touching the points."""
+    closed, opened = (grown(hand.boxes(each), margin) for each in (width, opening))
+    return ~(
+        touches_lifting(closed, places, points, spare) | touches_approaching(opened, places, points, spare)
+    )
+
+
+def can_seat(hand: Hand, scene: Scene, trials: Trials, seat: Seat) -> Array:
+    """Whether the hand clears the table and the fixture, with the part seated in any of its turns."""
+    frame, points = seat.frame(scene.world_from_table), scene.coarse.points
+    fixture = points[np.linalg.norm(points[:, :2] - frame[:2, 3], axis=1) < seat.radius]
+    over_seat = letting_go(hand, invert(trials.held) @ trials.pick, 0.0, trials.size("radius"), 0.0)
+    sizes = trials.size("width"), opening_of(hand, trials)
+    turns = turn_about_z(np.linspace(0, 2 * np.pi, seat.turns, endpoint=False))
+    clear = [can_let_go(hand, frame @ turn @ over_seat, *sizes, fixture, 0.0, _STRAYS) for turn in turns]
+    return np.any(clear, axis=0) & _has_headroom(hand, frame @ over_seat, trials)
+
+
+def _has_headroom(hand: Hand, places: Transform, trials: Trials) -> Array:
+    return _above_table(hand, places, trials) & (lowest_wrist(hand, places)[:, 2] > WRIST_HEIGHT)
 
 
 def _most_lean(trials: Trials) -> Array:

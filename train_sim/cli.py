@@ -13,9 +13,9 @@ from appliance.errors import InputError
 from appliance.hse3s import TRIALS
 from train_sim.training_commands import TaskOption, preview, table1, train
 
-EXTRAS = dict.fromkeys(("mujoco", "trimesh", "coacd", "httpx", "tqdm"), "sim") | dict.fromkeys(
-    ("torch", "onnx", "onnxscript"), "train"
-)
+EXTRAS = dict.fromkeys(
+    ("mujoco", "trimesh", "coacd", "httpx", "tqdm", "fast_simplification", "networkx"), "sim"
+) | dict.fromkeys(("torch", "onnx", "onnxscript", "gymnasium", "tensorboard"), "train")
 
 app = console.new_app("The simulator: a virtual cell, a trainer and a test bench.")
 

@@ -122,5 +122,8 @@ def _schedule(objects: Stock | Parts, goal: Goal) -> Schedule:
     side = max(2.5 * goal.seat.radius, 0.12)
     vacancy = Level(name="spot", gaze=Gaze(sides=(side, side, side)), threshold=0.5, share=base.share)
     return like.model_copy(
-        update={"held": (up, centre, heading, base.model_copy(update={"passes": 3})), "spot": (vacancy,)}
+        update={
+            "held": (up, centre, heading, base.model_copy(update={"passes": 3, "threshold": 0.1})),
+            "spot": (vacancy,),
+        }
     )

@@ -14,8 +14,9 @@ from train_sim.tasks import Task
 def varied_scene(task: Task, rng: Generator) -> list[Thing]:
     """Some things stand, and some are not the task's."""
     shapes = draw(task.objects, rng)
-    if rng.random() < 0.5:  # among many objects the search takes an easy one, and learns little of the rest
-        shapes = shapes[: task.objects.count[0]]
+    # Among many objects the search takes an easy one, and learns little of the rest. The big ones are hard.
+    if rng.random() < 0.5:
+        shapes = sorted(shapes, key=lambda shape: -shape.usual_mass)[: task.objects.count[0]]
     if task.strangers and rng.random() < 0.3:
         shapes = shapes[: rng.integers(0, len(shapes) + 1)]
         shapes += [make(str(kind), rng) for kind in rng.choice(task.strangers, rng.integers(1, 4))]

@@ -30,9 +30,10 @@ def build(
     spec = mujoco.MjSpec()
     spec.option.timestep = TIMESTEP
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
-    # Without these a held object creeps through the fingers, however hard they grip.
+    # Soft friction creeps. At the usual ratio of 10, a quarter of the torque that the pads can bear
+    # turns an object by 20 degrees a second. The limit at which it slips does not depend on the ratio.
     spec.option.cone = mujoco.mjtCone.mjCONE_ELLIPTIC
-    spec.option.impratio = 10
+    spec.option.impratio = 100
     spec.option.tolerance = 1e-6
     spec.default.geom.solref = (0.006, 1.0)
     spec.default.geom.solimp = (0.95, 0.99, 0.001, 0.5, 2.0)

@@ -18,7 +18,8 @@ from appliance.perception.scene import CELL, Scene
 _LOOKING_DOWN = rigid(np.diag([1.0, -1.0, -1.0]))
 _NEIGHBOURHOOD = 0.07  # trials this near each other are probably on the same part of the same object
 _CROWDING = 0.85  # what a trial's value is worth for each better one in its neighbourhood
-_AMPLE_ROOM = 0.06  # beyond the object's radius
+_RISE = 0.0015  # of a hand that closes vertically
+_AMPLE_ROOM = 0.1  # beyond the object's radius: what leaned on it may roll that far
 
 
 class Policy(Protocol):
@@ -44,7 +45,10 @@ class Search:
         count = self._share(self.schedule.grasp[0]) if len(starts) else 0
         origins = starts[np.resize(self.rng.permutation(len(starts)), count)]
         trials = Trials.starting_at(self._turned_at(origins) @ _LOOKING_DOWN)
-        return self._descend(Stage.GRASP, self.schedule.grasp, trials).concluding(Stage.GRASP)
+        trials = self._descend(Stage.GRASP, self.schedule.grasp, trials)
+        # Closing may lift an object a little, but must not press it into the table.
+        rise = rigid(position=np.outer(np.abs(trials.gaze[:, 2, 0]), (0, 0, _RISE)))
+        return trials.looking_at(rise @ trials.gaze).concluding(Stage.GRASP)
 
     def revalued(self, trials: Trials) -> Trials:
         """For hands that the caller has moved. The grasp's last level judges them, and moves nothing."""
@@ -75,7 +79,14 @@ class Search:
 
     def judged(self, trials: Trials) -> Trials:
         """In order of the value of the whole pick and place."""
-        trials = self._descend(Stage.OUTCOME, (self.schedule.outcome,), trials.looking_at(trials.pick))
+        level = self.schedule.outcome
+        trials = self._descend(
+            Stage.OUTCOME, (level.model_copy(update={"threshold": 0.0}),), trials.looking_at(trials.pick)
+        )
+        log_odds = trials.log_odds.copy()
+        log_odds[:, Stage.OUTCOME] += self.schedule.heeds_grasp * log_odds[:, Stage.GRASP]
+        trials = replace(trials, log_odds=log_odds)
+        trials = self.keep(trials, trials.value(Stage.OUTCOME) >= level.threshold, level.name)
         return trials[np.argsort(-trials.log_odds[:, Stage.OUTCOME], kind="stable")]
 
     def keep(self, trials: Trials, passed: Array, check: str) -> Trials:

@@ -28,6 +28,7 @@ class OnnxCpu(Backend):
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads = 1
         options.enable_mem_pattern = False  # it would plan anew for every size of batch
+        options.enable_cpu_mem_arena = False  # each session would keep the most that it ever needed
         self._sessions = {
             level: onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
             for level, network in networks.items()

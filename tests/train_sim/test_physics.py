@@ -76,3 +76,25 @@ def test_a_bottle_must_stand_on_a_coaster(rng, x, verdict):
     world = World([Thing(bottle, rigid(position=(x, 0, 0.007))), Thing(coaster, rigid(position=(0.5, 0, 0)))])
     world.settle()
     assert load_task("bottles").judge(world, 0) == verdict
+
+
+@pytest.mark.parametrize(("share_of_limit", "least", "most"), [(0.25, 0, 4), (0.8, 0, 4), (1.3, 45, 90)])
+def test_a_pinched_object_turns_only_beyond_the_friction_limit(share_of_limit, least, most, rng):
+    knob, lever = (
+        stack([ring(radius, z, sides=16) for radius, z in [(0.012, 0), (0.02, 0.01), (0.012, 0.02)]]),
+        0.07,
+    )
+    limit = 2 * 0.002 * 0.7 * 60  # two pads, their patch, friction and force
+    shape = replace(
+        weigh("bottle", knob, rng),
+        mass=share_of_limit * limit / (9.81 * lever),
+        centre_of_mass=np.array([0, lever, 0.01]),
+        vertices=knob.vertices * (1, 4, 1),  # for its inertia
+    )
+    world = World([Thing(shape, rigid(position=(0, 0, 0.5)))], HAND)
+    world.put_hand(from_pose([0, 0, 0.52, np.pi, 0, 0]), 0.042)
+    world.grip(0, 60)
+    for gravity, steps in ((0.0, 150), (-9.81, 500)):
+        world.model.opt.gravity[2] = gravity
+        world.step(steps)
+    assert least <= np.degrees(world.things[0].tilt) < most

@@ -11,7 +11,7 @@ from appliance.geometry import Array, Points, Transform, invert, rigid, unit
 from appliance.hand import Hand
 from appliance.hse3s.trials import FINGER_ROOMS
 from appliance.kernels import kernel
-from appliance.placing import WRIST_HEIGHT, letting_go, lowest_wrist, most_lean
+from appliance.placing import WRIST_HEIGHT, can_let_go, letting_go, lowest_wrist, most_lean
 from train_sim.expert.pinch import centred, pinch
 from train_sim.shapes.shape import Stance, Thing
 
@@ -95,8 +95,10 @@ def ease_of_standing(hand: Hand, stance: Stance, picks: Transform, widths: Array
     places = letting_go(hand, invert(stance.frame) @ picks, lean, stance.radius, stance.support)
     eases = ease(hand, places, widths, margin)
     if stance.nest is not None:
-        boxes = grown(hand.boxes(opening_for(hand, widths)), margin)
-        eases *= ~touches_approaching(boxes, invert(stance.frame) @ picks, stance.nest)
+        seated = invert(stance.frame) @ picks
+        eases *= can_let_go(
+            hand, seated, widths, opening_for(hand, widths), stance.nest, margin + _MARGIN / 2
+        )
     return eases
 
 

@@ -31,7 +31,7 @@ _DOUBT = 12.0  # how firmly new weights are held to zero, against the sum of the
 
 @dataclass(frozen=True)
 class Experience:
-    features: Array  # what the outcome's last layer saw
+    features: Array  # what the outcome's last layer saw, and then the grasp's log-odds
     success: bool
 
 
@@ -59,14 +59,19 @@ def practise(task: Task, students: dict[str, Student], rng: Generator) -> list[E
         features = students[outcome.name].features(
             draw(scene, outcome.gaze, trial.pick), trial.state(Stage.OUTCOME)
         )
-        experiences.append(Experience(features[0], result.outcome == "success"))
+        features = np.append(features[0], trial.log_odds[0, Stage.GRASP]).astype(np.float32)
+        experiences.append(Experience(features, result.outcome == "success"))
         if len(experiences) == _ATTEMPTS_A_SCENE:
             break
     return experiences
 
 
-def fit_head(head: nn.Linear, features: Tensor, successes: Tensor) -> None:
-    """Logistic regression: freely on the head's own answer, and warily on its features."""
+def fit_head(head: nn.Linear, features: Tensor, successes: Tensor, heeds: float = 0.0) -> None:
+    """Logistic regression: freely on the head's own answer, and warily on its features.
+
+    The search adds `heeds` times the grasp's log-odds, which follow the features in each row.
+    """
+    features, heeded = features[:, : head.in_features], heeds * features[:, head.in_features :].sum(dim=1)
     with torch.no_grad():
         prior = head(features)[:, 0]
     middle, spread = features.mean(dim=0), features.std(correction=0) + 1e-6
@@ -75,7 +80,7 @@ def fit_head(head: nn.Linear, features: Tensor, successes: Tensor) -> None:
 
     def loss() -> Tensor:
         optimiser.zero_grad()
-        log_odds = scale.exp() * prior + shift + (features - middle) / spread @ change
+        log_odds = scale.exp() * prior + shift + heeded + (features - middle) / spread @ change
         surprise = functional.binary_cross_entropy_with_logits(log_odds, successes, reduction="sum")
         total = (
             surprise

@@ -45,7 +45,12 @@ class Run:
             networks[name].load_state_dict(student["network"])
         if self.successes:
             head = networks[self.task.schedule.outcome.name].head
-            fit_head(head, torch.stack(self.features), torch.tensor(self.successes).float())
+            fit_head(
+                head,
+                torch.stack(self.features),
+                torch.tensor(self.successes).float(),
+                self.task.schedule.heeds_grasp,
+            )
         return networks
 
     def inherit(self, others: dict[str, dict[str, torch.Tensor]]) -> None:

@@ -1,5 +1,7 @@
 """Procedural bottles: pill jars, round bottles, and flasks that are flat or square."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.random import Generator
 from scipy.interpolate import PchipInterpolator
@@ -8,6 +10,7 @@ from appliance.geometry import Array, Points
 from train_sim.shapes.solids import Solid, box, ring, stack
 
 _BODY_RINGS = 6
+_ROUGH = 0.0003
 
 
 def bottle(rng: Generator) -> Solid:
@@ -35,7 +38,12 @@ def bottle(rng: Generator) -> Solid:
     pump = not jar and rng.random() < 0.1
     top = max(height - 0.02, throat + 0.006) if pump else height
     rings += [each + aside for each in _cap(neck, 0.98 * depth / 2, throat, top, jar, rng)]
-    return stack(rings) + _pump((lean, 0.0, top), rng) if pump else stack(rings)
+    solid = stack(rings) + _pump((lean, 0.0, top), rng) if pump else stack(rings)
+    # A pad lies along the whole of a perfect prism, and holds it far better than it holds a real bottle.
+    return replace(
+        solid,
+        parts=tuple(part + rng.uniform(-_ROUGH, _ROUGH, part.shape) * (1, 1, 0) for part in solid.parts),
+    )
 
 
 def _body(half: Array, height: float, squareness: float, straight: bool, rng: Generator) -> list[Points]:
@@ -68,7 +76,8 @@ def _cap(neck: float, widest: float, throat: float, top: float, jar: bool, rng: 
         step, nozzle = skirt + (top - skirt) * rng.uniform(0.3, 0.7), radius * rng.uniform(0.4, 0.9)
         outline += [(radius, step), (nozzle, step + 0.0005), (nozzle * rng.uniform(0.5, 1.0), top)]
     else:
-        outline += [(radius, top)]
+        bevel = min(rng.uniform(0.0002, 0.004), (top - skirt) / 3)
+        outline += [(radius * rng.uniform(0.93, 1.0), top - bevel), (0.9 * radius - bevel, top)]
     return [ring(*each) for each in outline]
 
 
