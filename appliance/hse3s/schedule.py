@@ -40,7 +40,7 @@ class Schedule(Settings):
     held: tuple[Level, ...]  # from the hand's pose to the object's base and up axis
     spot: tuple[Level, ...] = ()  # from a point of a support to where that base goes
     outcome: Level  # judges the whole. Its threshold decides between an attempt and a call for help.
-    # How much of the grasp's own log-odds is added to the outcome's. On a strange shape two networks err less.
+    # The share of the grasp's log-odds that is added to the outcome's: on odd shapes two networks err less.
     heeds_grasp: Probability = 0.0
 
     @model_validator(mode="after")
