@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from appliance.errors import InputError, describe
@@ -21,15 +22,18 @@ def save_sweeps(sweeps: Mapping[str, tuple[list[dict[str, Any]], float]], path: 
         helps = [row["help_rate"] for row in rows]
         for key, label in (("success_of_attempted", "of the attempts"), ("success", "of all scenes")):
             axes.plot(helps, [row[key] for row in rows], ".-", label=label)
-        labelled = -1.0
-        for row in rows:
-            if row["help_rate"] > labelled + 0.06 * max(helps) or row["threshold"] == used:
-                labelled, at = row["help_rate"], (row["help_rate"], row["success_of_attempted"])
-                weight = "bold" if row["threshold"] == used else "normal"
-                axes.annotate(
-                    f"{row['threshold']:g}", at, (0, 5), textcoords="offset points", size=8, weight=weight
-                )
-        axes.set(title=task, xlabel="help rate, as the threshold rises", ylabel="success", ylim=(0.6, 1.03))
+        labelled: list[float] = []
+        for row in sorted(rows, key=lambda row: row["threshold"] != used):  # the one in use always has room
+            if all(abs(row["help_rate"] - other) > 0.08 * np.ptp(helps) for other in labelled):
+                at = row["help_rate"], row["success_of_attempted"]
+                style: dict[str, Any] = {
+                    "size": 8,
+                    "ha": "center",
+                    "weight": "bold" if row["threshold"] == used else "normal",
+                }
+                axes.annotate(f"{row['threshold']:g}", at, (0, 5), textcoords="offset points", **style)
+                labelled.append(row["help_rate"])
+        axes.set(title=task, xlabel="help rate, as the threshold rises", ylabel="success", ylim=(None, 1.02))
         axes.grid(alpha=0.3)
         axes.legend(loc="lower left")
     try:
