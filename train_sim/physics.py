@@ -15,6 +15,7 @@ from train_sim.world_model import FINGER_STIFFNESS, TIMESTEP, build, quaternion
 TABLE, HAND = -1, -2
 
 GRIP_FORCE = 60.0
+PAD_FRICTION = 0.7
 FINGER_SPEED = 0.15  # of the opening, in m/s
 
 
@@ -24,7 +25,7 @@ class World:
         things: Sequence[Thing],
         hand: Hand | None = None,
         obstacles: Sequence[Box] = (),
-        pad_friction: float = 0.7,
+        pad_friction: float = PAD_FRICTION,
     ) -> None:
         spec = build(things, hand, obstacles, pad_friction)
         spec.option.enableflags |= mujoco.mjtEnableBit.mjENBL_SLEEP  # things at rest then cost nothing

@@ -17,7 +17,7 @@ from train_sim.cell.poses import put
 from train_sim.cell.robotiq import Robotiq
 from train_sim.cell.scenery import Scenery
 from train_sim.cell.witness import Witness
-from train_sim.physics import HAND, World
+from train_sim.physics import HAND, PAD_FRICTION, World
 from train_sim.sensor import Sensor
 from train_sim.shapes.shape import Thing
 from train_sim.world_model import TIMESTEP
@@ -50,9 +50,10 @@ class Rig:
         seed: int,
         on_command: Callable[[], None],
         model: Model = MODELS["D435"],
+        pad_friction: float = PAD_FRICTION,
     ) -> None:
         self.robot, self.hand, self.sensor, self.model = robot, hand, sensor, model
-        self._rng = np.random.default_rng(seed)
+        self._rng, self._pad_friction = np.random.default_rng(seed), pad_friction
         self._flange_from_tcp = robot.flange_from_tcp(self.hand)
         self._on_command, self.witness = on_command, Witness()
         self._scenery = Scenery(robot, self.hand)
@@ -87,7 +88,7 @@ class Rig:
     def lay_out(self, things: Sequence[Thing], board: Print | None = None) -> None:
         """A new table, with the hand empty and open."""
         self._board = board
-        self.gripper.open_in(World(things, self.hand, obstacles=self.robot.obstacles))
+        self.gripper.open_in(World(things, self.hand, self.robot.obstacles, self._pad_friction))
         self.world.put_hand(self.base_from_tcp, self.hand.stroke)
         self._friction = self.world.model.geom_friction.copy()
         self._bumpers = Bumpers(self.robot, self.hand, things)

@@ -29,6 +29,7 @@ from train_sim.cell.nan_answers import FLAG_VARIABLE
 from train_sim.cell.rig import TICK, Rig
 from train_sim.cell.robotiq import URCAP_PORT
 from train_sim.cell.ur_ports import DASHBOARD_PORT, RTDE_PORT, SCRIPT_PORT, UrPorts
+from train_sim.physics import PAD_FRICTION
 from train_sim.sensor import Sensor
 from train_sim.shapes.shape import Thing
 
@@ -52,10 +53,11 @@ class VirtualCell:
         pace: float | None = None,
         camera: Model = MODELS["D435"],
         hand: Hand = ROBOTIQ_2F85,
+        pad_friction: float = PAD_FRICTION,
     ) -> None:
         self.pace = pace  # the rig's seconds in one of the wall's; None for as many as can be
         self._woken = asyncio.Event()
-        self._rig = Rig(robot or RobotSettings(), hand, _SENSOR, seed, self._woken.set, camera)
+        self._rig = Rig(robot or RobotSettings(), hand, _SENSOR, seed, self._woken.set, camera, pad_friction)
         self.ports = UrPorts(self._rig.controller, self._wake_if_moving)
         self._triggers: list[tuple[Callable[[Rig], object], Callable[[Rig], object]]] = []
         self._connections: set[asyncio.StreamWriter] = set()
