@@ -35,6 +35,7 @@ _TIMER_SLACK_NS = 1_000_000  # an eighth of the time between two states
 _BRAKING = 5.0  # m/s²
 _STILL = 0.01  # rad/s
 _MODE_PERIOD_S = 0.5
+_KICKS = 10  # in one period of the watchdog
 _DOWNWARDS = [0.0, 0.0, -1.0, 0.0, 0.0, 0.0]
 
 _RUNNING = 7  # of the robot's modes
@@ -64,6 +65,7 @@ class UrDriver:
         self._fault: Fault | None = None
         self._timestamp, self._heard_at = -1.0, time.monotonic()
         self._operation_before: int | None = None
+        self._kick_period = self._kicked_at = 0.0
         major, minor = map(int, re.findall(r"\d+", self._dashboard.polyscopeVersion())[:2])
         self._remote, self._can_feel = True, (major, minor) >= (5, 4)
         self._tells_mode = major == 5 and minor > 5  # the others have no local mode, or do not tell
@@ -99,7 +101,7 @@ class UrDriver:
                 raise Fault(Cause.REGISTERS_IN_USE) from error
             raise
         self._catch_up()
-        self._control = control
+        self._control, self._kick_period = control, watchdog / _KICKS
         self._require(control.setWatchdog(1 / watchdog))
         self._require(control.setTcp(tcp))
         self._require(control.setPayload(payload, centre))
@@ -124,6 +126,7 @@ class UrDriver:
     def stop_feeling(self) -> None:
         """The script answers only once it has backed up to where any contact began."""
         self._control.stopContactDetection()
+        self._kicked_at = time.monotonic()
         self._catch_up()
 
     def halt(self) -> None:
@@ -139,7 +142,7 @@ class UrDriver:
     def tick(self) -> None:
         self._supervise()
         if self._control and not self._fault:
-            self._control.kickWatchdog()
+            self._kick()
 
     def close(self) -> None:
         if self._control:
@@ -194,11 +197,17 @@ class UrDriver:
     def _heard_since(self, timestamp: float) -> bool:
         return self._receive.getTimestamp() != timestamp
 
+    def _kick(self) -> None:
+        """Never just after a command, which is a kick too: ur_rtde would spin until the script is ready."""
+        if time.monotonic() > self._kicked_at + self._kick_period:
+            self._control.kickWatchdog()
+            self._kicked_at = time.monotonic()
+
     def _kick_until(self, done: Callable[[], bool]) -> None:
         deadline = time.monotonic() + self._timeout
         while not done() and time.monotonic() < deadline:
             if self._control and self._control.isProgramRunning():
-                self._control.kickWatchdog()
+                self._kick()
             time.sleep(0.002)
 
     def _follow_mode(self, dashboard: Any) -> None:
@@ -214,6 +223,8 @@ class UrDriver:
         return dashboard
 
     def _require(self, accepted: bool) -> None:
+        """Of the command that was just sent."""
+        self._kicked_at = time.monotonic()
         if not accepted:
             self._catch_up()
             self.state()
