@@ -159,16 +159,18 @@ class Controller:
         if not remote:
             self.stop_program()
 
-    def advance(self, seconds: float) -> None:
-        self.timestamp += seconds
+    def advance(self, seconds: float, steps: int) -> Joints:
+        """The joints after each step of so many seconds. There are two steps or more."""
+        self.timestamp += steps * seconds
         if self._trajectory is None or not self.moving:
-            return
-        joints = self._trajectory.advance(seconds)
-        self.joints, self.speeds = joints, (joints - self.joints) / seconds
+            return np.tile(self.joints, (steps, 1))
+        path = self._trajectory.advance(seconds, steps)
+        self.joints, self.speeds = path[-1], (path[-1] - path[-2]) / seconds
         if self._trajectory.ended:
             self._trajectory, self._operation_running, self.speeds = None, False, np.zeros(6)
             if self._blocked:
                 self._blocked, self._script_state = False, _DONE
+        return path
 
     def feel(self, push: float, joints_before: Joints) -> None:
         """On contact the script ends the move, and goes back to where the contact began."""

@@ -9,11 +9,12 @@ from appliance.geometry import Array, Transform, to_pose
 from appliance.hand import Hand
 from appliance.motion.kinematics import forward, link_frames, perturbed
 from appliance.motion.settings import RobotSettings
+from train_sim.cell.airspace import Airspace
 from train_sim.cell.bumpers import Bumpers
 from train_sim.cell.cameras import MODELS, Model
 from train_sim.cell.controller import Controller, Safety
 from train_sim.cell.infrared import Print, infrared_image
-from train_sim.cell.poses import put
+from train_sim.cell.poses import flanges_along, put
 from train_sim.cell.robotiq import Robotiq
 from train_sim.cell.scenery import Scenery
 from train_sim.cell.witness import Witness
@@ -92,6 +93,8 @@ class Rig:
         self.world.put_hand(self.base_from_tcp, self.hand.stroke)
         self._friction = self.world.model.geom_friction.copy()
         self._bumpers = Bumpers(self.robot, self.hand, things)
+        self._airspace = Airspace(self.world, self.hand, self.robot.obstacles)
+        self._palm = self.world.data.joint(self.world.model.body("hand").jntadr[0])
         self.tally = Tally()
         self._touching: set[str] = set()
         self._rested_for, self._pushed_for, self._gripping = 0.0, 0, False
@@ -116,11 +119,8 @@ class Rig:
         self._images_are_current = False
         self._note_grip()
         arm_moves, joints_before = self.controller.moving, self.controller.joints
-        target = self.world.data.mocap_pos[0], self.world.data.mocap_quat[0]
-        for _ in range(_STEPS):
-            self.controller.advance(TIMESTEP)
-            put(self.base_from_tcp, *target)
-            self.world.step()
+        path = self.controller.advance(TIMESTEP, _STEPS)
+        self._lead_hand(flanges_along(self.controller.dh, path) @ self._flange_from_tcp)
         self.gripper.advance(TICK)
         if arm_moves:
             self._feel(joints_before)
@@ -139,6 +139,17 @@ class Rig:
                 sensor, self._board, self._in_sight(), self.base_from_camera, projecting, self._rng
             ),
         )
+
+    def _lead_hand(self, base_from_tcps: Transform) -> None:
+        world, data = self.world, self.world.data
+        target = data.mocap_pos[0], data.mocap_quat[0]
+        if self._airspace.is_open_along(base_from_tcps) and not self.gripper.moving:
+            put(base_from_tcps[-1], *target)
+            self._palm.qpos, self._palm.qvel = np.concatenate(target), 0.0
+            return
+        for base_from_tcp in base_from_tcps:
+            put(base_from_tcp, *target)
+            world.step()
 
     def _sensor_of(self, width: int | None) -> Sensor:
         return self.model.sensor(self.sensor, width or self.sensor.size[0])
@@ -180,7 +191,7 @@ class Rig:
         struck, self._touching = touching - self._touching, touching
         self.tally.contacts += len(struck)
         self.tally.touched |= struck
-        push = self.world.push()
+        push = self.world.push() if self.world.data.ncon else 0.0
         self.controller.feel(push, joints_before)
         if push <= _FORCE_LIMIT:
             self._stopped_at = 0.0

@@ -5,6 +5,7 @@ from math import ceil, sqrt
 import numpy as np
 
 from appliance.geometry import Array, Transform, angle_between, interpolate, invert
+from appliance.kernels import kernel
 from appliance.motion.kinematics import Joints, forward, refine
 
 _KNOT_SPACING = 0.01  # m or rad, along a straight move
@@ -23,18 +24,31 @@ class Trajectory:
     def ended(self) -> bool:
         return self._travelled >= self._end
 
-    def advance(self, seconds: float) -> Joints:
-        can_stop_from = sqrt(2 * self._acceleration * (self._end - self._travelled))
-        self._speed = min(self._speed + self._acceleration * seconds, self._top_speed, can_stop_from)
-        self._travelled = min(self._travelled + self._speed * seconds, self._end)
-        position = self._travelled / self._length * (len(self._knots) - 1)
-        knot = min(int(position), len(self._knots) - 2)
-        return self._knots[knot] + (position - knot) * (self._knots[knot + 1] - self._knots[knot])
+    def advance(self, seconds: float, steps: int) -> Joints:
+        """(steps, 6): the joints after each step of so many seconds."""
+        travelled = np.empty(steps)
+        for step in range(steps):
+            can_stop_from = sqrt(2 * self._acceleration * (self._end - self._travelled))
+            self._speed = min(self._speed + self._acceleration * seconds, self._top_speed, can_stop_from)
+            travelled[step] = self._travelled = min(self._travelled + self._speed * seconds, self._end)
+        return _along(self._knots, travelled / self._length)
 
     def brake(self, deceleration: float) -> None:
         """Stops short, on the path."""
         if (stop := self._travelled + self._speed**2 / (2 * deceleration)) < self._end:
             self._end, self._acceleration, self._top_speed = stop, deceleration, self._speed
+
+
+@kernel
+def _along(knots: Joints, shares: Array) -> Joints:
+    path = np.empty((len(shares), 6))
+    for step in range(len(shares)):
+        position = shares[step] * (len(knots) - 1)
+        knot = min(int(position), len(knots) - 2)
+        for joint in range(6):
+            start = knots[knot, joint]
+            path[step, joint] = start + (position - knot) * (knots[knot + 1, joint] - start)
+    return path
 
 
 def joint_move(start: Joints, goal: Joints, speed: float, acceleration: float) -> Trajectory:
@@ -51,7 +65,7 @@ def straight_move(
     fractions = np.linspace(0, 1, ceil(length / _KNOT_SPACING) + 2)[1:]
     knots = [start]
     for base_from_flange in interpolate(origin, goal, fractions) @ invert(flange_from_tcp):
-        joints = refine(dh, base_from_flange, knots[-1])
+        joints = refine(dh, base_from_flange, 2 * knots[-1] - knots[-2:][0])  # as the last step went
         if joints is None or np.abs(joints - knots[-1]).max() > _LONGEST_JOINT_STEP:
             return None
         knots.append(joints)

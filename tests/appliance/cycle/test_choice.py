@@ -62,7 +62,7 @@ def test_a_route_takes_as_long_as_the_controller_needs(good):
     speeds, ticks = PRODUCTION_SPEEDS, 0
     trajectory = joint_move(back.joints, there.joints, speeds.joint, speeds.joint_acceleration)
     while not trajectory.ended:
-        trajectory.advance(0.001)
+        trajectory.advance(0.001, 1)
         ticks += 1
     assert duration(route, speeds) == pytest.approx(2 * 0.001 * ticks, rel=0.02)
 

@@ -12,6 +12,8 @@ from appliance.motion.views import view_joints, without_robot
 from appliance.perception.depth import DepthImage, View
 from appliance.perception.table import WORKSPACE
 from appliance.settings import Box
+from tests.cell_support import box
+from train_sim.cell.airspace import Airspace
 from train_sim.cell.controller import Command, Program, Safety
 from train_sim.cell.rig import Rig
 from train_sim.cell.soak import BIN, WALL
@@ -25,7 +27,7 @@ DT = 0.002
 def played(trajectory):
     path = []
     while not trajectory.ended:
-        path.append(trajectory.advance(DT))
+        path.extend(trajectory.advance(DT, 1))
     return np.array(path)
 
 
@@ -116,3 +118,22 @@ def test_the_arm_striking_a_wall_is_counted():
     run_out(rig)
     assert rig.tally.contacts > 0
     assert rig.controller.safety is Safety.PROTECTIVE_STOP
+
+
+def test_a_hand_that_comes_out_of_the_open_air_meets_things_as_if_the_physics_had_run_throughout(monkeypatch):
+    def shoved():
+        rig = Rig(RobotSettings(), HAND, Sensor(), 0, lambda: None)
+        rig.controller.joints = inverse_near(DH["ur5"], from_pose((0.5, -0.4, 0.34, np.pi, 0, 0)), HOME)
+        rig.lay_out([box((0.1, 0.1, 0.06), (0.5, 0.1, 0.0))])
+        rig.world.step(200)
+        began = rig.world.data.time
+        start(rig, Command.MOVE_L, (0.5, 0.1, 0.18, np.pi, 0, 0), speed=0.3)
+        run_out(rig)
+        return rig.world.things[0].centre, rig.world.data.time - began
+
+    position, simulated = shoved()
+    monkeypatch.setattr(Airspace, "is_open_along", lambda *_: False)
+    true_position, whole = shoved()
+    assert true_position[1] > 0.11
+    assert position == pytest.approx(true_position, abs=0.001)
+    assert simulated < 0.7 * whole
