@@ -8,6 +8,7 @@ from torch import Tensor
 
 from appliance.geometry import Array
 from appliance.hse3s.schedule import Level, Schedule
+from train_sim.learning.muon import FullPrecisionMuon
 from train_sim.learning.network import LevelNetwork, networks_for
 from train_sim.learning.replay import Batch
 from train_sim.learning.team import Team
@@ -23,11 +24,12 @@ class Student:
         # Muon orthogonalises the updates of the inner matrices, and so needs far fewer steps than Adam.
         inner = [p for name, p in network.named_parameters() if p.ndim == 2 and not name.startswith("head")]
         others = [p for p in network.parameters() if all(p is not matrix for matrix in inner)]
+        self._half = self.device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
+        muon = torch.optim.Muon if self._half else FullPrecisionMuon
         self._optimisers = (
-            torch.optim.Muon(inner, weight_decay=0.1, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
+            muon(inner, weight_decay=0.1, ns_steps=4, adjust_lr_fn="match_rms_adamw"),
             torch.optim.AdamW(others, betas=(0.9, 0.98), weight_decay=0.0, fused=True),
         )
-        self._half = self.device.type == "cuda" or torch.cpu.get_capabilities().get("avx512_bf16", False)
 
     def answer(self, maps: Array, states: Array) -> Array:
         with torch.no_grad():
