@@ -11,7 +11,7 @@ from appliance import console
 from appliance.cli import BundleOption, JsonOption, SeedOption, TrialsOption
 from appliance.errors import InputError
 from appliance.hse3s import TRIALS
-from train_sim.training_commands import TaskOption, preview, table1, train
+from train_sim.training_commands import TaskOption, preview, rewards, table1, train
 
 EXTRAS = dict.fromkeys(
     ("mujoco", "trimesh", "coacd", "httpx", "tqdm", "fast_simplification", "networkx"), "sim"
@@ -48,6 +48,7 @@ def demo(
 app.command()(preview)
 app.command()(train)
 app.command()(table1)
+app.command()(rewards)
 
 
 @app.command()

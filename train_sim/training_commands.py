@@ -61,7 +61,10 @@ def train(
     ] = None,
     preset: Annotated[
         str | None,
-        typer.Option(help="paper: the authors' grasping. paper-scenes: the same, with our levels."),
+        typer.Option(
+            help="paper: the authors' grasping. paper-scenes: the same, with our levels. "
+            "paper-place: their pick and place."
+        ),
     ] = None,
 ) -> None:
     """Train a task's networks, on a GPU if there is one."""
@@ -70,6 +73,7 @@ def train(
     from train_sim.learning.curves import PICTURE
     from train_sim.learning.run import Run
     from train_sim.learning.train import train
+    from train_sim.paper.presets import PLACING
 
     if rounds and repeat:
         raise InputError("give --rounds or --repeat, not both")
@@ -95,7 +99,8 @@ def train(
     budget = Budget.repeating(repeat, run, limit) if repeat else Budget.of_rounds(rounds or 0, limit)
     train(run, out, budget, start_from)
     folder = shlex.quote(str(out))
-    following = f"gazepick-sim table1 {folder}" if preset else f"gazepick-export onnx {folder} --out DIR"
+    measure = "rewards" if preset == PLACING else "table1"
+    following = f"gazepick-sim {measure} {folder}" if preset else f"gazepick-export onnx {folder} --out DIR"
     print(f"Learning curves: {out / PICTURE}\nNext: {following}")
 
 
@@ -110,14 +115,15 @@ def table1(
 
     from train_sim.learning.network import answering
     from train_sim.learning.run import Run
+    from train_sim.paper.presets import PLACING
     from train_sim.paper.table import COLUMNS, PUBLISHED, held_out_scenes, measure
 
     def line(name: str, cells: Iterable[str]) -> str:
         return f"{name:<28}" + "".join(f"{cell:>15}" for cell in cells)
 
     loaded = [(folder, Run.load(folder)) for folder in runs]
-    if others := [folder for folder, run in loaded if not run.preset]:
-        raise InputError(f"{others[0]}: not a run of the paper's scenes: train with --preset")
+    if others := [folder for folder, run in loaded if run.preset in (None, PLACING)]:
+        raise InputError(f"{others[0]}: not a run of the paper's grasping: train with --preset paper")
     if not as_json:
         print(line("", COLUMNS))
     for folder, run in loaded:
@@ -128,3 +134,24 @@ def table1(
         else:
             print(line(f"{category}, {run.preset}", (f"{rate:.3f}" for rate in rates.values())))
             print(line(f"{category}, as published", (f"{rate:.2f}" for rate in PUBLISHED[category])))
+
+
+def rewards(
+    run: Annotated[Path, typer.Argument(help="A folder that `train --preset paper-place` wrote.")],
+    episodes: Annotated[int, typer.Option(min=1)] = 200,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure the mean grasp and place rewards of the paper's pick and place."""
+    from tqdm import tqdm
+
+    from train_sim.learning.network import answering
+    from train_sim.learning.run import Run
+    from train_sim.paper.presets import PLACING
+    from train_sim.paper.table import held_out_placings, mean_rewards
+
+    if (loaded := Run.load(run)).preset != PLACING:
+        raise InputError(f"{run}: not a run of the paper's pick and place: train with --preset {PLACING}")
+    scenes = tqdm(held_out_placings(loaded.task, episodes, seed), total=episodes, disable=None, leave=False)
+    means = mean_rewards(scenes, answering(loaded.networks()))
+    print(json.dumps(means) if as_json else "\n".join(f"{name}  {mean:.3f}" for name, mean in means.items()))

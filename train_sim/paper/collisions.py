@@ -3,13 +3,14 @@
 import numpy as np
 
 from appliance.clearance import lowest_point
-from appliance.geometry import Array, Points, Transform, invert
+from appliance.geometry import Array, Points, Transform, invert, rigid
 from appliance.hand import Hand
 from appliance.kernels import kernel, transformed
 from train_sim.paper.scenes import triangles
 from train_sim.shapes.shape import Thing
 
 _FAR = 0.008  # gaps and overlaps are measured up to this
+_RETREAT = rigid(position=(0, 0, -0.01))
 
 Vector = tuple[float, float, float]
 
@@ -22,6 +23,11 @@ class Obstacles:
         low, high = np.moveaxis(hand.boxes(hand.stroke), 1, 0)
         self._middles = np.concatenate([(low + high) / 2, (low + high) / 2 * (-1, 1, 1)])
         self._halves = np.tile((high - low) / 2, (2, 1))
+
+    def freedom(self, table_from_tcp: Transform) -> Array:
+        """Whether each hand is free at least after a retreat, and whether it is free as it is."""
+        free = self.gaps(table_from_tcp) > 0
+        return np.array([free | (self.gaps(table_from_tcp @ _RETREAT) > 0), free])
 
     def gaps(self, table_from_tcp: Transform) -> Array:
         """To the table or any thing. Negative in a collision."""

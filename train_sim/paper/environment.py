@@ -2,10 +2,9 @@
 
 import numpy as np
 from numpy.random import Generator
-from scipy.ndimage import gaussian_filter
 
-from appliance.geometry import Array, invert, transform_points
-from appliance.hse3s.actions import Choice, Nudge, Shift, Slide, Spin, Tilt
+from appliance.geometry import Array, Points, Transform, invert, transform_points
+from appliance.hse3s.actions import Choice, Nudge, Shift, Slide
 from appliance.hse3s.schedule import SIZE_UNIT, Level
 from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import Scene
@@ -13,28 +12,30 @@ from appliance.perception.voxels import tile
 from appliance.settings import Box
 from train_sim.environment.episode import Environment, Episode
 from train_sim.expert.grasps import Grasps
-from train_sim.expert.soft_labels import pull, votes
+from train_sim.expert.soft_labels import pull
 from train_sim.paper.grasps import good_grasps
 from train_sim.paper.judge import Judge
+from train_sim.paper.rules import GRASP_ONLY, GraspRules
 from train_sim.paper.scenes import scan, scatter
-from train_sim.paper.votes import votes_on_slide, votes_on_turn
+from train_sim.paper.votes import shares_of, votes_on_slide, votes_towards
 from train_sim.shapes.shape import Thing
 from train_sim.tasks import Task
 
-_CANDIDATES = Box(min=(-0.18, -0.18, 0.002), max=(0.18, 0.18, 0.18))  # the points that a trial may start at
-_BLUR = 0.004  # of votes on a fine grid, which a few hundred grasps would leave ragged
+CANDIDATES = Box(min=(-0.18, -0.18, 0.002), max=(0.18, 0.18, 0.18))  # the points that a trial may start at
+_USEFUL_SLIDE = 0.026
 
 
 class Scan(Episode):
     """With the authors' images the table stays in the cloud, and every trial starts at the origin."""
 
-    def __init__(self, task: Task, things: list[Thing], rng: Generator) -> None:
+    def __init__(
+        self, task: Task, things: list[Thing], rng: Generator, rules: GraspRules = GRASP_ONLY
+    ) -> None:
         cloud, self._authors = scan(things), task.schedule.grasp[0].gaze.style == "paper"
-        self._candidates = cloud[_CANDIDATES.contains(cloud)]
-        tiles = tile(cloud if self._authors else cloud[cloud[:, 2] > _CANDIDATES.min[2]])
-        scene = Scene(np.eye(4), _CANDIDATES, tiles, tiles, np.zeros((1, 1), bool), table_found=True)
+        self._candidates = cloud[CANDIDATES.contains(cloud)]
+        scene = scene_of(cloud if self._authors else cloud[cloud[:, 2] > CANDIDATES.min[2]])
         super().__init__(task, scene, 0 * self._candidates[:1] if self._authors else self._candidates)
-        self.judge, self._seed = Judge(task.hand, things), rng.integers(1 << 63)
+        self.judge, self._seed = Judge(task.hand, things, rules), rng.integers(1 << 63)
         self._grasps: Grasps | None = None
 
     @property
@@ -56,18 +57,13 @@ class Scan(Episode):
         grid = level.action
         if not (self._authors and level.name == self.task.schedule.grasp[0].name and isinstance(grid, Shift)):
             return True
-        points = transform_points(invert(trials.gaze), self._candidates[:: len(self._candidates) // 500 + 1])
-        cells = np.clip(points / grid.step + grid.nodes / 2, 0, grid.nodes - 1).astype(int)
-        allowed = np.zeros((len(trials), grid.outputs), bool)
-        np.put_along_axis(allowed, cells @ (grid.nodes**2, grid.nodes, 1), True, axis=1)
-        return allowed
+        return cells_holding(self._candidates, grid, trials.gaze)
 
     def label(self, stage: Stage, level: Level, trials: Trials, moved: Trials) -> Array:
         action, measures, wanted = level.action, [], np.zeros((len(trials), 0))
         if isinstance(action, Choice):
             tally, value = self._votes(level, action, trials, moved)
-            with np.errstate(invalid="ignore"):  # no votes, no opinion
-                wanted = tally / tally.sum(axis=1, keepdims=True)
+            wanted = shares_of(tally)
         else:
             value = self.judge.quality(moved.gaze)
         if isinstance(action, Nudge):
@@ -78,17 +74,24 @@ class Scan(Episode):
 
     def _votes(self, level: Level, action: Choice, trials: Trials, moved: Trials) -> tuple[Array, Array]:
         if isinstance(action, Slide):
-            return votes_on_slide(action, trials.gaze, self.judge), self.judge.quality(moved.gaze)
-        if self._authors and isinstance(action, Spin | Tilt):
-            levels = self.task.schedule.levels
-            following = levels[[each.name for each in levels].index(level.name) + 1].action
-            tally, best = votes_on_turn(action, isinstance(following, Tilt), trials.gaze, self.grasps)
-        else:
-            tally, best = votes(action, trials.gaze, self.grasps)
-        if isinstance(action, Shift):
-            grids = tally.reshape(-1, *[action.nodes] * 3)
-            tally = gaussian_filter(grids, _BLUR / action.step, axes=(1, 2, 3)).reshape(tally.shape)
-        return tally * self.allowed(level, trials), np.sqrt(best)
+            tally = votes_on_slide(action, trials.gaze, self.judge.quality, _USEFUL_SLIDE)
+            return tally, self.judge.quality(moved.gaze)
+        tally, value = votes_towards(self.grasps, level, self.task.schedule, trials.gaze)
+        return tally * self.allowed(level, trials), value
+
+
+def scene_of(cloud: Points) -> Scene:
+    tiles = tile(cloud)
+    return Scene(np.eye(4), CANDIDATES, tiles, tiles, np.zeros((1, 1), bool), table_found=True)
+
+
+def cells_holding(points: Points, grid: Shift, table_from_gaze: Transform) -> Array:
+    """By gaze and by node. With no point at all, any will do."""
+    points = transform_points(invert(table_from_gaze), points[:: len(points) // 500 + 1])
+    cells = np.clip(points / grid.step + grid.nodes / 2, 0, grid.nodes - 1).astype(int)
+    holding = np.full((len(table_from_gaze), grid.outputs), not cells.size)
+    np.put_along_axis(holding, cells @ (grid.nodes**2, grid.nodes, 1), True, axis=1)
+    return holding
 
 
 class PaperScenes(Environment[Scan]):

@@ -24,7 +24,10 @@ def play(environment, seed, act):
 
 
 @pytest.mark.filterwarnings("error")
-@pytest.mark.parametrize("options", [{"task": "blocks"}, {"task": "mugs", "preset": "paper"}])
+@pytest.mark.parametrize(
+    "options",
+    [{"task": "blocks"}, {"task": "mugs", "preset": "paper"}, {"task": "bottles", "preset": "paper-place"}],
+)
 def test_gymnasiums_checker_passes(options):
     check_env(gymnasium.make(NAME, **options).unwrapped)
 

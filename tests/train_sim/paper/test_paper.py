@@ -120,5 +120,5 @@ def test_table1_tells_a_trained_policy_from_an_untrained_one(tmp_path):
 def test_a_preset_names_its_choices():
     with pytest.raises(InputError, match="blocks, mugs, bottles"):
         paper_task("grasp", "paper")
-    with pytest.raises(InputError, match="paper, paper-scenes"):
+    with pytest.raises(InputError, match="paper, paper-scenes, paper-place"):
         paper_task("mugs", "theirs")
