@@ -22,8 +22,10 @@ _SHIFTS = 0.002 * np.stack(np.meshgrid(*2 * [np.arange(-7, 8)], [0]), -1).reshap
 _SAMPLES = 400  # of each view's objects
 _LEAST_SAMPLES = 30
 _LOWEST = 0.012  # of an object's points, clear of the table's noise
-_IN_FRONT = -0.002, 0.004  # of the nearest that the other view saw there: from agreement to contradiction
-_TIE = 0.003  # of the samples: shifts that differ by about this explain the views equally well
+# Of the nearest that the other view saw there: from agreement to contradiction. It begins above the noise,
+# or a shift that parts the surface which both views see would seem to reconcile them.
+_IN_FRONT = 0.001, 0.005
+_TIE = 0.006  # of the samples: shifts that differ by about this explain the views equally well
 _DOUBT = 30  # of the samples, for each square metre of shift: where the views say little, nothing has moved
 _WELL_LIT = 0.3  # of an image's pixels with depth: such a view must show the table
 

@@ -20,6 +20,13 @@ def test_an_undisturbed_camera_raises_no_alarm(share):
     assert max(share(np.eye(4)) for _ in range(5)) < 1
 
 
+def test_nor_does_a_lone_box_of_which_the_views_share_only_the_top():
+    cell, rng = as_built(0), np.random.default_rng(0)
+    cell._rig.lay_out([box()])
+    config = CellConfig().calibrated(cell.true_calibration())
+    assert max(share_of_limit(cell._rig, config, np.eye(4), rng) for _ in range(3)) < 1
+
+
 @pytest.mark.parametrize("axis", range(6))
 def test_five_millimetres_or_one_degree_is_noticed_on_every_axis(share, axis):
     assert min(share(axis_bump(axis, sign)) for sign in (-1, 1)) > 1
