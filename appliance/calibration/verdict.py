@@ -50,6 +50,8 @@ def judge_fit(quality: Quality, inverse_depth_bias: float) -> None:
 
 def judge_tables(base_from_tables: Sequence[Transform], workspace: Box) -> None:
     """As each of the cycle's two views sees it."""
+    if len(base_from_tables) < 2:
+        raise Refused("something beside the workspace keeps the arm from its second view: take it away")
     first, second = base_from_tables
     height, angle = table_gap(first, second, workspace)
     if height > _MOST_TABLE_GAP or angle > _MOST_TABLE_ANGLE:

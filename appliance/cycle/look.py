@@ -1,7 +1,7 @@
 """One view, and what it says of the space in front of the camera."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -26,9 +26,13 @@ class Look:
     view: View
     joints: Array  # where the arm stood
     minimum_range: float = 0.0  # of the camera
+    _points: dict[object, Points] = field(default_factory=dict, init=False, repr=False, compare=False)
 
     def points(self, robot: RobotSettings, hand: Hand) -> Points:
-        return without_robot(self.view.points(), robot, hand, self.joints)
+        """Made once: the check for drift and each decision ask for them. So do not write to them."""
+        if (points := self._points.get((robot, hand))) is None:
+            points = self._points[robot, hand] = without_robot(self.view.points(), robot, hand, self.joints)
+        return points
 
     def covers(self, points: Points) -> Array:
         """Whether each is in range, and in the frame of both of the camera's imagers."""

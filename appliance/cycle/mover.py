@@ -19,6 +19,7 @@ from appliance.motion.retreats import Retreats
 from appliance.motion.route import Move, backwards
 from appliance.motion.router import Router
 from appliance.motion.views import view_joints, views_between
+from appliance.motion.world import lying_beside
 from appliance.perception.depth import View
 
 _MOST_KINEMATIC_ERROR = 0.02  # a UR is within 3 mm of its nominal kinematics; another model is not
@@ -35,6 +36,7 @@ class Mover:
         self._views = view_joints(config.robot, robot.hand, config.workspace)
         self._blind = Router(config.robot, robot.hand, None, config.workspace)
         self._flange_from_tcp = config.robot.flange_from_tcp(robot.hand)
+        self._last_look: Look | None = None
 
     def engage(self) -> None:
         """Takes control of the arm, if it is the one that every check assumes."""
@@ -105,26 +107,47 @@ class Mover:
         self.follow(moves, watch, self._speeds.careful)
 
     def look(self, watch: Watch) -> Iterator[Look]:
-        """From each view, the nearer first. It moves only when asked for one."""
-        return self._look_from(self._views, watch)
+        """From each view, and it moves only when asked for one.
+
+        It begins where it stands, or else with the view that is the safer to go to unseen.
+        """
+        here = self._robot.arm.state()
+        return self._look_from(sorted(self._views, key=lambda view: not here.is_at(view)), watch)
 
     def look_from_between(self, watch: Watch) -> Iterator[Look]:
         """From those bearings between the two views that the arm can reach."""
-        return self._look_from(self._views_between, watch)
+        here = self._robot.arm.state().joints
+        return self._look_from(sorted(self._views_between, key=lambda view: effort(here, view)), watch)
 
     @cached_property
     def _views_between(self) -> Joints:
         return views_between(self._settings, self._robot.hand, self._workspace, self._views)
 
-    def _look_from(self, views: Joints, watch: Watch) -> Iterator[Look]:
-        here, camera = self._robot.arm.state().joints, self._robot.camera
-        for joints in sorted(views, key=lambda view: effort(here, view)):
-            self._go_blind(joints, watch)
+    def _look_from(self, views: list[Joints], watch: Watch) -> Iterator[Look]:
+        camera = self._robot.camera
+        for joints in views:
+            if not self._go_to_view(joints, watch):
+                continue
             image, base_from_flange, stood_at = self.holding_still(camera.capture)
             if self._calibration:
                 image = self._calibration.corrected(image)
             view = View(image, base_from_flange @ self._settings.flange_from_camera)
-            yield Look(view, stood_at, camera.identity().minimum_range)
+            self._last_look = Look(view, stood_at, camera.identity().minimum_range)
+            yield self._last_look
+
+    def _go_to_view(self, view: Joints, watch: Watch) -> bool:
+        """Unless the look from here showed something in the way, such as a bottle that sticks out."""
+        state, look, hand = self._robot.arm.state(), self._last_look, self._robot.hand
+        if look and state.is_at(look.joints) and not state.is_at(view):
+            beside = lying_beside(look.points(self._settings, hand), self._workspace)
+            router = Router(self._settings, hand, None, self._workspace, beside)
+            if moves := router.move_to(state.joints, view, hand.stroke):
+                self.follow(moves, watch)
+                return True
+            if router.move_to(state.joints, state.joints, hand.stroke):  # else it must leave what is too near
+                return False
+        self._go_blind(view, watch)
+        return True
 
     def holding_still(self, expose: Callable[[], _Image]) -> tuple[_Image, Transform, Joints]:
         """What was exposed, with base_from_flange and the joints at that time."""

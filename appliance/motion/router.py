@@ -9,7 +9,7 @@ from itertools import islice
 import numpy as np
 from numpy.typing import ArrayLike
 
-from appliance.geometry import Array, Transform, invert, rigid
+from appliance.geometry import Array, Points, Transform, invert, rigid
 from appliance.hand import APPROACH, Hand
 from appliance.load import Load
 from appliance.motion.body import Body, body_of, holding
@@ -20,7 +20,7 @@ from appliance.motion.paths import effort, every_winding, stances
 from appliance.motion.route import Move, Route
 from appliance.motion.settings import RobotSettings
 from appliance.motion.stops import Stop
-from appliance.motion.world import world_of
+from appliance.motion.world import wary_worlds, world_of
 from appliance.perception.scene import Scene
 from appliance.settings import Box
 
@@ -31,11 +31,22 @@ _MOVE_SAMPLES = 2000  # a single move has neither
 
 
 class Router:
-    """For one scene, in the base frame. Without a scene the workspace is full up to the clear height."""
+    """For one scene, in the base frame.
 
-    def __init__(self, robot: RobotSettings, hand: Hand, scene: Scene | None, workspace: Box) -> None:
+    Without a scene the workspace is full up to the clear height, and `beside` is what was seen around it.
+    """
+
+    def __init__(
+        self,
+        robot: RobotSettings,
+        hand: Hand,
+        scene: Scene | None,
+        workspace: Box,
+        beside: Points | None = None,
+    ) -> None:
         self._robot, self._hand = robot, hand
-        self._world = world_of(robot, scene, workspace)
+        self._world = world_of(robot, scene, workspace, beside)
+        self._wary = [] if scene else wary_worlds(robot, workspace, beside)
         self.home = np.array(robot.home)
         self._flange_from_tcp = robot.flange_from_tcp(hand)
         self._tcp_from_flange = invert(self._flange_from_tcp)
@@ -54,16 +65,21 @@ class Router:
     def move_to(
         self, start_joints: ArrayLike, goal_joints: ArrayLike, opening: float, load: Load | None = None
     ) -> list[Move] | None:
-        """The start may be beyond the joint limits, so that an arm left there can unwind."""
+        """The start may be beyond the joint limits, so that an arm left there can unwind.
+
+        Without a scene it keeps as far as it can from the workspace's sides, out of which things stick.
+        """
         start, goal = _as_joints(start_joints), _as_joints(goal_joints)
         body = body_of(self._robot, self._hand, opening)
         if np.any((goal < body.limits[0]) | (goal > body.limits[1])):
             return None
         if load:
             body = holding(body, load, self._flange_from_tcp)
-        at = partial(Shaft, body, self._world, at_work=False)
-        crossing = cross(at(start), at(goal), self.home, _MOVE_SAMPLES)
-        return self._moves(crossing) if crossing else None
+        for world in (*self._wary, self._world):
+            at = partial(Shaft, body, world, at_work=False)
+            if crossing := cross(at(start), at(goal), self.home, _MOVE_SAMPLES * (world is self._world)):
+                return self._moves(crossing)
+        return None
 
     def route(
         self,

@@ -33,7 +33,7 @@ class RobotSettings(Settings):
     joint_max: Angles = (2.0, 0.35, 2.8, 1.9, 5.1, 1.9)
 
     clear_height: Metres = 0.28  # in the base frame: nothing in the workspace reaches above it
-    overhang: Annotated[Metres, Field(ge=0)] = 0.0  # how far what lies in it may stick out of its sides
+    overhang: Annotated[Metres, Field(ge=0)] = 0.0  # beyond its sides: the least that blind moves allow for
     obstacles: tuple[Box, ...] = ()  # in the base frame
 
     @model_validator(mode="after")

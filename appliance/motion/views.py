@@ -1,6 +1,6 @@
 """Where the arm looks from, and what it sees of itself."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import pairwise, product
 
@@ -21,31 +21,40 @@ from appliance.geometry import (
 from appliance.hand import Hand
 from appliance.kernels import kernel
 from appliance.motion.body import Body, body_of, posed
-from appliance.motion.collisions import half_bounds, lowest_on_flange
+from appliance.motion.collisions import Travel, half_bounds, is_clear, lowest_on_flange
 from appliance.motion.kinematics import Joints, forward
 from appliance.motion.paths import effort, every_winding, joint_move_is_clear, stances
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
 from appliance.motion.solids import distance_to, solid_at
-from appliance.motion.world import World, world_of
+from appliance.motion.world import World, wary_worlds, world_of
 from appliance.settings import Box
 
 ELEVATION = np.radians(45)
 _ELEVATIONS = ELEVATION + np.radians([0, 5, 10])  # steeper for a mounting that leaves the arm too stretched
 # Square to the workspace its corners are in the image, so the other bearings are only a fallback.
-_BEARINGS = np.radians([(90, 0), (75, 105), (60, 120), (45, 135), (30, 150), (15, 165)])
+_BEARINGS = ((90, 0), (75, 105), (60, 120), (45, 135), (30, 150), (15, 165))  # degrees
 # A stretched arm lies low over the workspace. The image is wide enough to slide both views towards the base.
 _SLIDES = (0.0, 0.025, 0.05, 0.075, 0.1, 0.125)
 # For the views between: elevations and bearings off the square, the most telling first.
 _BETWEEN = np.radians(list(product((45, 55, 65, 75), (0, 20, -20, 40, -40))))
 _FAR_EDGE = np.radians(16)  # of the workspace, from the line of sight to its middle
 _MOST_LEAN = np.radians(15)
+_ROOMS = (0.12, 0.1, 0.08, 0.06, 0.04, 0.02)  # from the workspace's sides, by which two views are compared
 _TOURS_A_SLIDE = 2  # the shortest pair of views, in both orders
 _OWN_POINTS_MARGIN = 0.015  # depth noise, and the errors of both calibrations
 
 
 def view_joints(robot: RobotSettings, hand: Hand, workspace: Box) -> Joints:
-    """(2, 6): two opposite views of the workspace, with little travel from home to one to the other."""
+    """(2, 6): two opposite views of the workspace. At the first, the arm keeps farther from its sides."""
+    body, views = body_of(robot, hand, hand.stroke), _opposite_views(robot, hand, workspace)
+    worlds = wary_worlds(robot, workspace, overhangs=_ROOMS)
+    rooms = [sum(is_clear(body, world, view, Travel.BY_JOINTS) for world in worlds) for view in views]
+    return views[::-1] if rooms[1] > rooms[0] else views
+
+
+def _opposite_views(robot: RobotSettings, hand: Hand, workspace: Box) -> Joints:
+    """With little travel from home to one to the other."""
     body, world = body_of(robot, hand, hand.stroke), world_of(robot, None, workspace)
     router, home = Router(robot, hand, None, workspace), np.array(robot.home)
     if not joint_move_is_clear(body, world, home, home):
@@ -53,27 +62,23 @@ def view_joints(robot: RobotSettings, hand: Hand, workspace: Box) -> Joints:
             "robot.home: the arm there is below robot.clear_height over the workspace, "
             "or touches itself, the table or an obstacle"
         )
-    middle = _middle_of(workspace)
-    leans = dict.fromkeys((_lean_past_hand(robot, hand), 0.0))
-    outwards = turn_about_z(np.arctan2(middle[1], middle[0]))[:3, 0]
+    lean = _lean_past_hand(robot, hand)
+    tours_in = partial(_tours, robot, body, _middle_of(workspace))
+    # Things stick out of the workspace. To keep off them the views may steepen, but turn only a little.
+    for wary, elevation, bearings in product(wary_worlds(robot, workspace), _ELEVATIONS, _BEARINGS[:2]):
+        tours = tours_in(wary, True, lean, elevation, bearings)
+        brisk = [tour for tour in tours if np.abs(tour[1] - tour[2]).max() < np.pi]
+        if (found := _first_open(brisk, partial(joint_move_is_clear, body, wary))) is not None:
+            return found
     # With one image upside down, a camera that slid sideways would move both clouds alike, and go unnoticed.
-    for alike, lean, elevation, bearings in product((True, False), leans, _ELEVATIONS, _BEARINGS):
-        flange_from_sight = robot.flange_from_camera @ from_pose((0, 0, 0, lean, 0, 0))
-        tours = []
-        for slide in _SLIDES:
-            target = middle - slide * outwards
-            flanges = [
-                _sights(robot, target, bearing, elevation) @ invert(flange_from_sight) for bearing in bearings
-            ]
-            pairs = [pair for each in flanges for pair in _opposite(robot, body, world, each, alike)]
-            tours += sorted(([home, *pair, home] for pair in pairs), key=_effort_of)[:_TOURS_A_SLIDE]
+    for way_of_looking in product((True, False), dict.fromkeys((lean, 0.0)), _ELEVATIONS, _BEARINGS):
+        tours = tours_in(world, *way_of_looking)
         for can_move in (
             partial(joint_move_is_clear, body, world),
             partial(router.move_to, opening=hand.stroke),
         ):
-            for tour in tours:
-                if all(can_move(start, end) for start, end in pairwise(tour)):
-                    return np.array(tour[1:-1])
+            if (found := _first_open(tours, can_move)) is not None:
+                return found
     raise InputError(
         f"the arm cannot view the workspace from two opposite sides at {robot.view_distance:g} m: check "
         "the workspace, and robot.view_distance, clear_height, camera_pose, obstacles and the joint limits"
@@ -85,7 +90,10 @@ def views_between(robot: RobotSettings, hand: Hand, workspace: Box, views: Joint
 
     They show what those leave dark, such as the ends of a mug that lies across both.
     """
-    body, world = body_of(robot, hand, hand.stroke), world_of(robot, None, workspace)
+    body, worlds = body_of(robot, hand, hand.stroke), wary_worlds(robot, workspace)
+    # They keep as far from the workspace's sides as those two do.
+    roomy = (each for each in worlds if all(is_clear(body, each, view, Travel.BY_JOINTS) for view in views))
+    world = next(roomy, None) or world_of(robot, None, workspace)
     router, middle = Router(robot, hand, None, workspace), _middle_of(workspace)
     x, y, _ = (forward(robot.dh, views[0]) @ robot.flange_from_camera)[:3, 2]
     sight_from_flange = invert(
@@ -119,6 +127,36 @@ def without_robot(points: Points, robot: RobotSettings, hand: Hand, joints: Arra
     body = body_of(robot, hand, hand.stroke)
     solids = posed(body, np.array(joints, dtype=float).reshape(6))
     return _away_from(solids, body.first_aloft, np.ascontiguousarray(points), _OWN_POINTS_MARGIN)
+
+
+def _tours(
+    robot: RobotSettings,
+    body: Body,
+    middle: Array,
+    world: World,
+    alike: bool,
+    lean: float,
+    elevation: float,
+    bearings: tuple[int, int],
+) -> list[list[Joints]]:
+    """From home by two opposite views to home, the least slid first. The moves are unchecked."""
+    home = np.array(robot.home)
+    outwards = turn_about_z(np.arctan2(middle[1], middle[0]))[:3, 0]
+    sight_from_flange = invert(robot.flange_from_camera @ from_pose((0, 0, 0, lean, 0, 0)))
+    tours = []
+    for slide in _SLIDES:
+        sights = [_sights(robot, middle - slide * outwards, each, elevation) for each in np.radians(bearings)]
+        pairs = [
+            pair for each in sights for pair in _opposite(robot, body, world, each @ sight_from_flange, alike)
+        ]
+        tours += sorted(([home, *pair, home] for pair in pairs), key=_effort_of)[:_TOURS_A_SLIDE]
+    return tours
+
+
+def _first_open(tours: list[list[Joints]], can_move: Callable[[Joints, Joints], object]) -> Joints | None:
+    """The views of the first tour that can be made."""
+    can = (tour for tour in tours if all(can_move(start, end) for start, end in pairwise(tour)))
+    return next((np.array(tour[1:-1]) for tour in can), None)
 
 
 def _effort_of(tour: list[Joints]) -> float:

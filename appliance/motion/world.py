@@ -1,5 +1,6 @@
 """Everything that stands still, in the base frame: the table, the obstacles and the cloud."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +13,16 @@ from appliance.motion.kinematics import Joints
 from appliance.motion.settings import RobotSettings
 from appliance.motion.solids import CENTRE, HALF_SIZE, Z, box
 from appliance.perception.scene import CELL, Scene
+from appliance.perception.voxels import without_specks
 from appliance.settings import Box
 
 COLUMN = 0.008  # the side of a cell of the height map
 BLOCK = 6  # columns to the side of a block, which a check can skip whole
 _NOTHING = -1e3
-_LYING = 0.12  # as tall as an object on its side
+_FLAT, _LYING = 0.02, 0.12  # no arm comes so low, and as tall as an object on its side
+_FARTHEST_OUT = 0.12  # of an object whose middle is in the workspace
+_SPECK = 0.012, 5  # fewer points in a cube of that side
+_OVERHANGS = (0.05, 0.04, 0.03, 0.02, 0.01)  # a UR5 has no views that allow for more
 _SHADOW = 0.03  # so near to an object, it is that object which hides the table
 _NARROWEST = np.ones((3, 3), bool)  # in cells: the least patch that an unseen object could stand in
 
@@ -41,15 +46,18 @@ class World(NamedTuple):
     top: float  # the z of the tallest thing in the workspace
 
 
-def world_of(robot: RobotSettings, scene: Scene | None, workspace: Box) -> World:
-    """Without a scene, the workspace is full up to the clear height."""
+def world_of(
+    robot: RobotSettings, scene: Scene | None, workspace: Box, beside: Points | None = None
+) -> World:
+    """Without a scene, the workspace is full up to the clear height, and `beside` is what lies around it."""
     floor = workspace.min[2]
     # A box that describes the table itself must not forbid picking from it.
     walls = [box(each.min, each.max) for each in robot.obstacles if each.max[2] > floor]
     tables = [box(each.min, each.max) for each in robot.obstacles if each.max[2] <= floor]
     if scene is None:
         base_from_table = rigid(position=(0, 0, floor))
-        seen = hidden = np.empty((0, 3), np.float32)
+        hidden = np.empty((0, 3), np.float32)
+        seen = hidden if beside is None else (beside - (0, 0, floor)).astype(np.float32)
         top = max(robot.clear_height, floor)
         walls.append(box(workspace.min, (*workspace.max[:2], top)))
         if robot.overhang:
@@ -68,6 +76,24 @@ def world_of(robot: RobotSettings, scene: Scene | None, workspace: Box) -> World
     solids = np.array(walls + tables).reshape(-1, 6, 3)
     skylines = _skyline(seen, base_from_table), _skyline(np.concatenate([seen, hidden]), base_from_table)
     return World((x, y, z), level, *skylines, solids, len(walls), top)
+
+
+def wary_worlds(
+    robot: RobotSettings,
+    workspace: Box,
+    beside: Points | None = None,
+    overhangs: Iterable[float] = _OVERHANGS,
+) -> list[World]:
+    """Without a scene, and with more overhang than the robot must allow for. The most comes first."""
+    wider = (robot.model_copy(update={"overhang": each}) for each in overhangs if each > robot.overhang)
+    return [world_of(each, None, workspace, beside) for each in wider]
+
+
+def lying_beside(cloud: Points, workspace: Box) -> Points:
+    """What of a cloud in the base frame sticks out of the workspace, or has rolled out of it."""
+    heights = cloud[:, 2] - workspace.min[2]
+    low = cloud.compress((heights > _FLAT) & (heights < _LYING), axis=0)
+    return without_specks(low[workspace.over(low, -_FARTHEST_OUT) & ~workspace.over(low)], *_SPECK)
 
 
 def with_load_left(world: World, loaded: Body, joints: Joints) -> World:

@@ -35,11 +35,10 @@ BIN = (  # under the drop pose
     Box(min=(0.15, 0.35, 0.0), max=(0.16, 0.6, 0.1)),
     Box(min=(0.44, 0.35, 0.0), max=(0.45, 0.6, 0.1)),
 )
-_OVERHANG = 0.05  # a scene keeps only the middle of each thing in the workspace, and a UR5's shoulder is low
 CELLS = (
     RobotSettings(model="ur5e", obstacles=(WALL, *BIN)),
-    RobotSettings(model="ur5", overhang=_OVERHANG),
-    RobotSettings(model="ur5", overhang=_OVERHANG, obstacles=(WALL, *BIN)),
+    RobotSettings(model="ur5"),
+    RobotSettings(model="ur5", obstacles=(WALL, *BIN)),
     RobotSettings(model="ur5e"),
 )
 

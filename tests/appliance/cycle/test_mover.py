@@ -1,6 +1,7 @@
 from contextlib import closing
 
 import numpy as np
+import pytest
 
 from appliance.cycle.mover import Mover
 from appliance.devices.robot import Robot
@@ -8,6 +9,7 @@ from appliance.devices.settings import Speeds
 from appliance.geometry import from_pose, rigid
 from appliance.motion.kinematics import inverse_near
 from appliance.motion.route import Move
+from tests.cell_support import box, plugged_in
 from train_sim.cell.virtual_cell import VirtualCell
 
 
@@ -27,3 +29,17 @@ def test_a_straight_move_slows_down_where_a_joint_would_be_too_fast():
             goal = rigid(position=(0, 0.3, 0)) @ robot.arm.state().base_from_tcp
             mover.follow([Move(True, start, goal)], lambda: None)
     assert 0.8 * speeds.joint < max(turning) < 1.03 * speeds.joint
+
+
+@pytest.mark.parametrize(("middle", "looks"), [(0.28, 1), (0.4, 2)])
+def test_the_arm_does_without_a_view_at_which_it_would_strike_what_sticks_out(middle, looks):
+    with plugged_in(VirtualCell()) as cell:
+        cell.restock([box((0.26, 0.06, 0.07), (middle, -0.15, 0.0))])
+        robot = Robot.of(cell.config())
+        with closing(robot.arm), closing(robot.camera):
+            robot.arm.check()
+            robot.camera.check()
+            mover = Mover(cell.config(), robot, None)
+            mover.engage()
+            assert len(list(mover.look(lambda: None))) == looks
+        assert cell.call(lambda rig: rig.tally.contacts) == 0

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from appliance.errors import InputError
-from appliance.geometry import invert, transform_points, unit
+from appliance.geometry import invert, to_pose, transform_points, unit
 from appliance.hand import ROBOTIQ_2F85 as HAND
 from appliance.motion.kinematics import forward, link_frames
 from appliance.motion.links import capsules
@@ -14,6 +14,7 @@ from appliance.motion.views import view_joints, views_between, without_robot
 from appliance.perception.table import WORKSPACE
 from appliance.settings import Box
 from tests.appliance.motion.referee import Referee, replay
+from train_sim.cell.cameras import random_bump
 
 HALF_IMAGE = np.array([424, 240]) / 447  # of a D435 at 848 x 480, over its focal length
 
@@ -27,15 +28,17 @@ def cameras(robot, views):
 
 
 @pytest.mark.parametrize("model", ["ur5", "ur5e"])
-def test_two_opposite_views_show_the_whole_workspace_from_45_degrees(model):
+def test_two_opposite_views_show_the_whole_workspace_from_45_to_55_degrees(model):
     robot = RobotSettings(model=model)
     first, second = cameras(robot, view_joints(robot, HAND, WORKSPACE))
-    np.testing.assert_allclose(first[:3, 2] + second[:3, 2], (0, 0, -(2**0.5)), atol=1e-9)
-    corners = np.array(list(product((0.25, 0.75), (-0.25, 0.25), (0.0,))))
-    for base_from_camera in (first, second):
-        seen = transform_points(invert(base_from_camera), corners)
-        assert in_image(seen).all()
-        assert seen[:, 2].min() > 0.195  # the camera's least range
+    np.testing.assert_allclose(first[:3, 2] * (-1, -1, 1), second[:3, 2], atol=1e-9)
+    assert 44.9 < np.degrees(np.arcsin(-first[2, 2])) < 55.1
+    floor = np.array(list(product(np.linspace(0.25, 0.75, 21), np.linspace(-0.25, 0.25, 21), (0.0,))))
+    seen = np.array([transform_points(invert(each), floor) for each in (first, second)])
+    shown = np.array([in_image(each) for each in seen])
+    assert shown.any(axis=0).all()
+    assert shown.all(axis=0).mean() > 0.9
+    assert seen[..., 2].min() > 0.195  # the camera's least range
 
 
 @pytest.mark.parametrize("model", ["ur5", "ur5e"])
@@ -52,21 +55,34 @@ def test_the_tour_of_the_views_is_three_moves_above_the_clear_height(model):
 @pytest.mark.parametrize("model", ["ur5", "ur5e"])
 def test_the_views_between_look_along_the_other_axis_from_above_the_clear_height(model):
     robot = RobotSettings(model=model)
-    between = views_between(robot, HAND, WORKSPACE, view_joints(robot, HAND, WORKSPACE))
-    sights = np.array(cameras(robot, between))[:, :2, 2]
-    assert sorted(np.sign(sights[:, 0])) == [-1, 1]
-    assert np.all(np.abs(sights[:, 0]) > np.abs(sights[:, 1]))
+    views = view_joints(robot, HAND, WORKSPACE)
+    between = views_between(robot, HAND, WORKSPACE, views)
+    x, y = unit(cameras(robot, views)[0][:2, 2])
+    across = sorted(unit(np.array(cameras(robot, between))[:, :2, 2]) @ (-y, x))
+    assert across[0] < -(0.5**0.5) < 0.5**0.5 < across[1]
     unseen = Box(min=WORKSPACE.min, max=(*WORKSPACE.max[:2], robot.clear_height))
     assert Referee(robot, HAND.stroke, boxes=[unseen]).nearest(between)[0] > 0.005
 
 
-@pytest.mark.parametrize(("overhang", "keeps_off"), [(0.0, False), (0.05, True)])
-def test_the_shoulder_keeps_off_what_overhangs_the_workspace(overhang, keeps_off):
-    robot = RobotSettings(overhang=overhang)
+def shoulder_gaps(robot):
+    """From the workspace's near side, at each view."""
     shoulder = next(part for part in capsules(robot) if part.name == "shoulder_joint")
     frames = [link_frames(robot.dh, joints)[shoulder.link] for joints in view_joints(robot, HAND, WORKSPACE)]
-    farthest = max(frame[0] @ (*shoulder.end, 1) for frame in frames) + shoulder.radius
-    assert (farthest < WORKSPACE.min[0] - 0.05) == keeps_off
+    ends = np.array([(*shoulder.start, 1), (*shoulder.end, 1)])
+    return [WORKSPACE.min[0] - (ends @ frame[0]).max() - shoulder.radius for frame in frames]
+
+
+def test_by_default_the_shoulder_keeps_off_what_overhangs_the_workspace_and_more_so_at_the_first_view():
+    first, second = shoulder_gaps(RobotSettings())
+    assert first > 0.12
+    assert second > 0.06
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_camera_that_is_mounted_2_cm_off_has_views_with_most_of_that_room(seed):
+    askew = random_bump(np.random.default_rng(seed), 0.02, np.radians(5))
+    pose = to_pose(RobotSettings().flange_from_camera @ askew).tolist()
+    assert min(shoulder_gaps(RobotSettings(camera_pose=pose))) > 0.04
 
 
 def test_the_views_turn_to_avoid_an_obstacle():
