@@ -16,6 +16,7 @@ from appliance.inference.settings import InferenceSettings
 from appliance.motion.settings import RobotSettings
 from appliance.perception.table import WORKSPACE
 from appliance.settings import Box, Pose, Probability, Settings, read_toml
+from appliance.succession import Succession
 
 Origin = Annotated[str, Field(pattern=r"^https?://[A-Za-z0-9.-]+(:[0-9]+)?$")]
 
@@ -68,6 +69,14 @@ class CellConfig(Settings):
     def with_camera_at(self, pose: Pose) -> "CellConfig":
         return self.model_copy(update={"robot": self.robot.model_copy(update={"camera_pose": pose})})
 
+    def with_bundles(self, bundles: dict[str, Path]) -> "CellConfig":
+        return self.model_copy(update={"search": self.search.model_copy(update={"bundles": bundles})})
+
+    def with_bundle(self, task: str, folder: Path | None) -> "CellConfig":
+        """None is the one that ships."""
+        others = {name: path for name, path in self.search.bundles.items() if name != task}
+        return self.with_bundles(others | ({task: folder} if folder else {}))
+
     def region(self, name: str | None) -> Box | None:
         if name is not None and name not in self.regions:
             raise InputError(
@@ -95,6 +104,8 @@ def read_settings(path: Path) -> CellConfig:
 
 
 def read_cell(path: Path) -> CellConfig:
-    """With the calibration in its state directory, if there is one."""
+    """With what its state directory adds: the calibration, and the bundles that it has taken up."""
     config = read_settings(path)
-    return config.calibrated(Calibration.read(config.service.state_directory))
+    state = config.service.state_directory
+    bundles = Succession.read(state).over(config.search.bundles, state)
+    return config.with_bundles(bundles).calibrated(Calibration.read(state))

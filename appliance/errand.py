@@ -1,5 +1,6 @@
 """What is asked of a scene, and whether anything is left to do."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,8 +13,10 @@ from appliance.perception.scene import THINNEST_OBJECT, Scene
 from appliance.placing import PLACE_INSET
 from appliance.plan import Reason
 from appliance.settings import Box
+from appliance.zones import Zone
 
 _STANDING = np.cos(np.radians(15))
+_GRIP = 0.015  # from the TCP to where the pads hold
 _LEAST_OBJECT = 4  # cells under the smallest object
 _LEAST_SEEN = 0.5  # of its cells, to call a table empty
 _BRIM, _LEAST_BRIM = 0.004, 10  # a flat support shows around what stands on it: this high, in so many cells
@@ -27,9 +30,16 @@ class Errand:
     goal: Goal
     pick_region: Box | None
     place_region: Box | None
+    spared: Sequence[Zone] = ()  # objects that must not be picked
 
     def starts(self) -> Points:
         return self.scene.starts[self._to_be_picked(self.scene.starts)]
+
+    def may_pick(self, trials: Trials) -> Array:
+        tcps = trials.pick[:, :3, 3]
+        return self.scene.within(self.pick_region, tcps) & ~self._is_spared(
+            tcps + _GRIP * trials.pick[:, :3, 2]
+        )
 
     def nothing_to_search(self) -> Reason | None:
         scene = self.scene
@@ -78,9 +88,15 @@ class Errand:
         tops = self.scene.tops
         return tops[(tops[:, 2] > THINNEST_OBJECT) & self._to_be_picked(tops)]
 
+    def _is_spared(self, points: Points) -> Array:
+        spared = np.zeros(len(points), bool)
+        for zone in self.spared:
+            spared |= zone.contains(points, self.scene.world_from_table)
+        return spared
+
     def _to_be_picked(self, points: Points) -> Array:
-        """In the pick region, and neither a fixture nor what is in it."""
-        wanted = self.scene.within(self.pick_region, points)
+        """In the pick region, not spared, and neither a fixture nor what is in it."""
+        wanted = self.scene.within(self.pick_region, points) & ~self._is_spared(points)
         if seat := self.goal.seat:
             middle = seat.frame(self.scene.world_from_table)[:2, 3]
             wanted &= np.linalg.norm(points[:, :2] - middle, axis=1) > seat.radius

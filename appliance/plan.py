@@ -10,7 +10,7 @@ from appliance.geometry import Transform, to_pose
 from appliance.load import Load
 
 if TYPE_CHECKING:
-    from appliance.hse3s.trials import Glance
+    from appliance.hse3s.trials import Glance, Trials
     from appliance.motion.route import Route
     from appliance.perception.scene import Scene
 
@@ -51,6 +51,8 @@ class Plan:
     route: "Route | None"  # None where the arm is left out
     glances: "tuple[Glance, ...]"
     turns_over: bool = False  # it only lays the object on its side: the job takes another look and pick
+    trial: "Trials | None" = None  # the one that it came from
+    shown: bool = False  # by an operator, whose word gives it the value 1
 
     def pick_report(self) -> PickReport:
         return PickReport(pose=_pose(self.world_from_pick), opening_m=self.opening, value=self.pick_value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from copy import copy
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -11,11 +12,13 @@ from appliance.config import CellConfig
 from appliance.deliberation import Deliberation
 from appliance.errand import Errand
 from appliance.errors import InputError
+from appliance.feasibility import Feasibility
 from appliance.geometry import Array, Points, Transform, from_pose
 from appliance.hse3s import TRIALS
 from appliance.hse3s.bundle import Bundle, bundle_for
+from appliance.hse3s.foresight import Foresight
 from appliance.hse3s.goal import Site
-from appliance.hse3s.schedule import Level
+from appliance.hse3s.schedule import Level, Schedule
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.inference.choose import open_backend
@@ -26,10 +29,11 @@ from appliance.motion.settings import RobotSettings
 from appliance.perception.rehearsal import rehearsal_cloud
 from appliance.perception.scene import Scene, scene_in_base, scene_in_view
 from appliance.perception.table import WORKSPACE
-from appliance.plan import Decision, Plan
+from appliance.plan import Decision
 from appliance.reach import Reach
 from appliance.settings import Box
 from appliance.stopwatch import Stopwatch
+from appliance.zones import Zone
 
 
 class Planner:
@@ -103,40 +107,45 @@ class Planner:
         seed: int = 0,
         may_turn_over: bool = False,
         failed_picks: Sequence[Transform] = (),
+        spared: Sequence[Zone] = (),
     ) -> Decision:
         """The route starts at `joints`, by default home. The same points and seed give the same decision.
 
         With `may_turn_over`, the last resort is a plan that only lays an object on its side.
-        No pick is like one of the `failed_picks`.
+        No pick is like one of the `failed_picks`, or of anything that is `spared`.
         """
-        watch, hand, arm = Stopwatch(), self.manifest.hand, None
+        watch = Stopwatch()
         with watch("scene"):
-            scene = scene_in_base(points, self.workspace) if self.robot else scene_in_view(points)
+            scene = self.scene_of(points)
+        with watch("reach"):
+            checks = replace(self.checks(scene, joints), failed_picks=failed_picks, watch=watch)
+        errand = Errand(scene, self.goal, pick_region, place_region, spared)
+        foresight = Foresight(self.schedule.model, self._run) if self.schedule.model else None
+        search = self.search(checks, self.schedule, seed)
+        return checks.decision(Deliberation(search, errand, checks, foresight, may_turn_over).conclude())
+
+    def scene_of(self, points: Points) -> Scene:
+        return scene_in_base(points, self.workspace) if self.robot else scene_in_view(points)
+
+    def checks(self, scene: Scene, joints: Array | None = None) -> Feasibility:
+        hand, arm = self.manifest.hand, None
         if self.robot:
-            with watch("reach"):
-                start = np.array(self.robot.home if joints is None else joints)
-                arm = Reach(self.robot, hand, scene, Router(self.robot, hand, scene, self.workspace), start)
-        policy = arm.steering(self._answer) if arm else self._answer
+            start = np.array(self.robot.home if joints is None else joints)
+            arm = Reach(self.robot, hand, scene, Router(self.robot, hand, scene, self.workspace), start)
+        return Feasibility(scene, self.goal, hand, arm, self._drop(scene), self.schedule.levels)
+
+    def search(self, checks: Feasibility, schedule: Schedule, seed: int) -> Search:
+        policy = checks.arm.steering(self._answer) if checks.arm else self._answer
         rng = np.random.default_rng(seed)
-        errand = Errand(scene, self.goal, pick_region, place_region)
-        search = Search(policy, self.schedule, self.goal, scene, self.trials, rng)
-        found = Deliberation(
-            search,
-            errand,
-            hand,
-            arm,
-            self._drop(scene),
-            may_turn_over,
-            failed_picks,
-            watch,
-        ).conclude()
-        plan, reason = (found, None) if isinstance(found, Plan) else (None, found)
-        return Decision(scene, plan, reason, dict(+search.dropped), watch.read())
+        return Search(policy, schedule, self.goal, checks.scene, self.trials, rng, dropped=checks.dropped)
 
     def _answer(self, stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
-        answers = self._backend.run(level.name, maps, trials.state(stage))
+        return self._run(level.name, maps, trials.state(stage))
+
+    def _run(self, network: str, maps: Array, state: Array) -> Array:
+        answers = self._backend.run(network, maps, state)
         if not np.isfinite(answers).all():
-            raise FloatingPointError(f"the network of level {level.name} answered NaN or infinity")
+            raise FloatingPointError(f"the network of level {network} answered NaN or infinity")
         return answers
 
     def _drop(self, scene: Scene) -> Transform:

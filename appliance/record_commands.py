@@ -65,7 +65,7 @@ def support(config: ConfigOption, out: OutOption = Path("gazepick-support.zip"))
 
 @commands.command()
 def backup(config: ConfigOption, out: OutOption = Path("gazepick-backup.zip")) -> None:
-    """Save the settings, the calibration and all records. The service may be running."""
+    """Save the settings, the calibration, adapted bundles and all records. The service may be running."""
     from appliance.service.archives import new_file, write_backup
 
     with new_file(out) as file:

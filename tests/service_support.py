@@ -74,3 +74,10 @@ def lifted(rig):
 def crawl_once_lifted(cell):
     cell.when(lifted, lambda rig: setattr(cell, "pace", 0.02))
     return lambda: eventually(lambda: cell.pace)
+
+
+def tap(page, point):
+    """Where the operator's page draws a point of the base frame."""
+    where = "async (point) => (await import('/page/main.js')).view.pixelOf(point)"
+    pixel = eventually(lambda: page.evaluate(where, list(point)))
+    page.locator("#view").click(position={"x": pixel["x"], "y": pixel["y"]})

@@ -2,26 +2,29 @@
 
 import gc
 import threading
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
 
 from appliance.config import CellConfig
+from appliance.cycle.desk import Desk
+from appliance.cycle.guidance import Guidance
 from appliance.cycle.help import Call, HelpRequest
 from appliance.cycle.machine import Machine, Phase
 from appliance.cycle.memory import return_freed_memory
 from appliance.cycle.monitors import Monitors, as_fault
 from appliance.cycle.mover import Mover
 from appliance.cycle.news import News
-from appliance.cycle.orders import Conflict, Order, Refusal, RefusalReason, Report, Unknown
+from appliance.cycle.orders import Conflict, Miss, Order, Refusal, Report, check_known
 from appliance.cycle.progress import Progress
-from appliance.cycle.recording import fingerprint
+from appliance.cycle.repertoire import Repertoire
 from appliance.cycle.scribe import Recorder, Scribe
 from appliance.cycle.sequence import Cycle
 from appliance.cycle.status import Status
 from appliance.devices.button import Gesture
 from appliance.devices.robot import Robot
 from appliance.faults import Cause, Fault
+from appliance.hse3s.bundle import fingerprint
 from appliance.plan import Reason
 from appliance.planner import Planner
 
@@ -30,13 +33,14 @@ class Cell:
     """Any thread may call it. No call waits for a device, and `status` and `stop` not even for the disk."""
 
     def __init__(self, config: CellConfig, planners: Mapping[str, Planner]) -> None:
-        self.config, self._planners = config, planners
+        self.config, self.planners = config, Repertoire(config, planners)
         self.robot = Robot.of(config)
         self.news = News()
         self.closing, self.warmed_up = threading.Event(), threading.Event()
         self.progress = Progress()
         self._scribe = Scribe(config, self._halt)
         self.records = self._scribe.records
+        self.desk = Desk(self._scribe, self.planners, lambda: self.help)
         self._mover = Mover(config, self.robot, self.records.retreats())
         self._machine = Machine(self.records.fault(), self.records.count(), self.records.help())
         self._lock = threading.Lock()  # guards the machine, and is never held across I/O
@@ -55,9 +59,9 @@ class Cell:
                 if known[0].model_dump() != order.model_dump():
                     raise Conflict("request_id_reused", "this request_id was used for another order")
                 return known[1]
-            _check_known("task", order.task, self._planners)
-            _check_known("region", order.pick_region, self.config.regions)
-            _check_known("region", order.place_region, self.config.regions)
+            check_known("task", order.task, self.planners)
+            check_known("region", order.pick_region, self.config.regions)
+            check_known("region", order.place_region, self.config.regions)
             with self._observed() as machine:
                 machine.start(order.request_id)
             try:
@@ -78,7 +82,7 @@ class Cell:
 
     def status(self) -> Status:
         with self._observed() as machine:
-            return Status.of(machine, self.robot, self._planners)
+            return Status.of(machine, self.robot, self.planners)
 
     def stop(self) -> None:
         self._halt(Fault(Cause.STOP_REQUESTED))
@@ -115,6 +119,19 @@ class Cell:
         """The person is done. Moves nothing."""
         with self._changing() as machine:
             self.news.tell("help_resolved", machine.resolve(help_id))
+
+    def dispute(self, report: Report, disputed: bool) -> Report:
+        """An operator says that a cycle's verdict on its place is wrong, or takes that back."""
+        if report.status != "placed" and not isinstance(report.reason, Miss):
+            raise Conflict("nothing_to_dispute", "that cycle did not end with a verdict on a place")
+        report.disputed = disputed
+        with self._admission:
+            if self.closing.is_set():
+                raise Fault(Cause.INTERRUPTED)
+            self._scribe.amend(report)
+            if self._latest and self._latest[0].request_id == report.request_id:
+                self._latest[1].result().disputed = disputed
+        return report
 
     def close(self) -> None:
         """Stops a cycle where it is, keeping the grip, and lets go of the devices."""
@@ -242,13 +259,17 @@ class Cell:
         return_freed_memory()
 
     def _cycle(self, number: int, order: Order, report: Report) -> Cycle:
-        planner = self._planners[order.task]
+        planner, config = self.planners.with_config(order.task)
         report.bundle = fingerprint(planner.manifest)
         self.news.tell("cycle_started", report.model_copy(deep=True))
         recorder = Recorder(
-            self._scribe, number, lambda: self.news.tell("cycle_planned", report.model_copy(deep=True))
+            self._scribe,
+            number,
+            config,
+            lambda: self.news.tell("cycle_planned", report.model_copy(deep=True)),
         )
-        return Cycle(self.config, self.robot, self._mover, planner, order, report, recorder, self)
+        guidance = Guidance.for_order(self.records, order)
+        return Cycle(config, self.robot, self._mover, planner, order, report, recorder, self, guidance)
 
     def watch(self) -> None:
         self.progress.advance("cycle")
@@ -266,17 +287,10 @@ class Cell:
 
     def _warm_up(self) -> None:
         try:
-            for planner in self._planners.values():
+            for planner in self.planners.values():
                 planner.warm_up()
             gc.freeze()  # or each full collection walks all that the libraries have loaded, and delays a stop
             self._planner_fault = None
         except Exception as error:
             self._planner_fault = as_fault(error)
         self.warmed_up.set()
-
-
-def _check_known(kind: str, name: str | None, choices: Iterable[str]) -> None:
-    if name is not None and name not in choices:
-        listed = ", ".join(sorted(choices)) or "none"
-        reason: RefusalReason = "unknown_task" if kind == "task" else "unknown_region"
-        raise Unknown(reason, f"unknown {kind} {name!r}: this cell has {listed}")

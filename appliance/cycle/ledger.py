@@ -18,6 +18,11 @@ _BYTES_USED = """
 SELECT (page_count - freelist_count) * page_size
 FROM pragma_page_count, pragma_freelist_count, pragma_page_size
 """
+# A correction took a person's time, so its cycle goes last.
+_FORGET_OLDEST = """
+DELETE FROM pieces WHERE cycle = (
+    SELECT cycle FROM pieces WHERE cycle < ? GROUP BY cycle ORDER BY max(kind = 'correction'), cycle LIMIT 1)
+"""
 
 
 @contextmanager
@@ -66,6 +71,17 @@ class Ledger:
             self._make_room(len(piece.body), number)
             database.execute("INSERT INTO pieces VALUES (NULL, ?, ?, ?, ?)", (number, kind, *piece))
 
+    def correct(self, number: int, corrections: list[Piece]) -> None:
+        """In place of the cycle's earlier ones."""
+        with self._transaction() as database:
+            database.execute("DELETE FROM pieces WHERE cycle = ? AND kind = 'correction'", (number,))
+            rows = [(number, *piece) for piece in corrections]
+            database.executemany("INSERT INTO pieces VALUES (NULL, ?, 'correction', ?, ?)", rows)
+
+    def amend(self, report: Report) -> None:
+        with self._transaction():
+            self._write(report)
+
     def keep(self, fault: Fault | None, help: HelpRequest | None, report: Report | None = None) -> None:
         """What awaits a person, together with the report of the cycle that led to it."""
         with self._transaction() as database:
@@ -76,14 +92,16 @@ class Ledger:
             if help:
                 database.execute("INSERT INTO help VALUES (1, ?)", (help.model_dump_json(),))
             if report:
-                row = report.model_dump_json(), report.request_id
-                database.execute("UPDATE cycles SET report = ? WHERE request_id = ?", row)
+                self._write(report)
+
+    def _write(self, report: Report) -> None:
+        row = report.model_dump_json(), report.request_id
+        self._database.execute("UPDATE cycles SET report = ? WHERE request_id = ?", row)
 
     def _make_room(self, size: int, current: int) -> None:
-        """Only pieces go, the oldest cycle's first. A forgotten request_id could move the arm again."""
-        oldest = "DELETE FROM pieces WHERE cycle = (SELECT min(cycle) FROM pieces) AND cycle < ?"
+        """Only pieces go: a forgotten request_id could move the arm again."""
         while self._database.execute(_BYTES_USED).fetchone()[0] + size > self._quota:
-            if not self._database.execute(oldest, (current,)).rowcount:
+            if not self._database.execute(_FORGET_OLDEST, (current,)).rowcount:
                 return
 
     def _fail_what_was_interrupted(self) -> None:

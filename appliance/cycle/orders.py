@@ -1,5 +1,6 @@
 """What a cell controller asks for, and what it is told."""
 
+from collections.abc import Iterable
 from enum import Enum
 from typing import Annotated, Literal
 from uuid import uuid4
@@ -22,6 +23,13 @@ RefusalReason = Literal[
     "request_id_reused",
     "no_help_request",
     "nothing_held",
+    "nothing_to_correct",
+    "no_object",
+    "not_feasible",
+    "nothing_to_dispute",
+    "bad_bundle",
+    "worse_bundle",
+    "no_earlier_bundle",
     "too_large",
     "malformed",
     "unknown_task",
@@ -40,6 +48,11 @@ class Order(BaseModel):
     dry_run: bool = Field(default=False, description="Move to look, and plan, but touch nothing.")
     # How the answer is delivered is no part of the order, so a repeat may differ in it.
     wait: bool = Field(default=True, exclude=True, description="False answers 202 at once.")
+
+    def asks_the_same_as(self, other: "Order") -> bool:
+        return all(
+            getattr(self, key) == getattr(other, key) for key in ("task", "pick_region", "place_region")
+        )
 
 
 class Miss(str, Enum):
@@ -61,8 +74,15 @@ class Report(BaseModel):
     place: PlaceReport | None = None
     misses: list[Miss] = Field(default=[], description="Each attempt that failed, in order.")
     turned_over: int = Field(default=0, description="How many objects were first laid on their side.")
+    shown: bool = Field(default=False, description="Whether it began with a pick that an operator showed.")
+    disputed: bool = Field(default=False, description="Whether an operator says that its outcome is wrong.")
     timings_ms: dict[str, float] = {}
     bundle: str | None = Field(default=None, description="The fingerprint of the networks that planned.")
+
+    @property
+    def true_status(self) -> str:
+        """With the operator's word taken over the cell's."""
+        return {"placed": "failed", "failed": "placed"}[self.status] if self.disputed else self.status
 
     @classmethod
     def begun(cls, order: Order) -> "Report":
@@ -81,9 +101,20 @@ class Unknown(Refusal):
     """It names something that this cell does not have."""
 
 
+class Infeasible(Refusal):
+    """It is well formed, and cannot be done."""
+
+
 class Conflict(Refusal):
     """The cell is busy, or waits for a person."""
 
 
 class NotReady(Refusal):
     """A device is missing or unwell."""
+
+
+def check_known(kind: str, name: str | None, choices: Iterable[str]) -> None:
+    if name is not None and name not in choices:
+        listed = ", ".join(sorted(choices)) or "none"
+        reason: RefusalReason = "unknown_task" if kind == "task" else "unknown_region"
+        raise Unknown(reason, f"unknown {kind} {name!r}: this cell has {listed}")

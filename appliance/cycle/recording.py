@@ -13,11 +13,12 @@ from pydantic import BaseModel
 from appliance.cycle.choice import best_of, with_whole_load
 from appliance.cycle.look import Look
 from appliance.geometry import Points, from_pose
-from appliance.hse3s.bundle import Manifest, checksum
 from appliance.perception.depth import DepthImage, Intrinsics, View
 from appliance.plan import Decision, PickReport, PlaceReport, Reason
 from appliance.planner import Planner
 from appliance.settings import Box
+from appliance.teaching.showing import Showing
+from appliance.zones import Zone
 
 _DEPTH = "<f4"
 
@@ -65,9 +66,15 @@ class Question(BaseModel):
     may_turn_over: bool = False
     failed_picks: list[list[float]] = []  # poses
     searches: int = 1  # at most, each with the next seed
+    spared: list[Zone] = []
+    shown: Showing | None = None  # it comes first, if it can still be carried out
 
     def put_to(self, planner: Planner, cloud: Points) -> Decision:
         joints = np.array(self.joints)
+        if self.shown:
+            decision = self.shown.decide(planner, planner.scene_of(cloud), joints, self.place_region)
+            if (decision := with_whole_load(decision, planner, joints)).plan:
+                return decision
         ask = partial(
             planner.decide,
             cloud,
@@ -76,6 +83,7 @@ class Question(BaseModel):
             place_region=self.place_region,
             may_turn_over=self.may_turn_over,
             failed_picks=[from_pose(pose) for pose in self.failed_picks],
+            spared=self.spared,
         )
         seeds = range(self.seed, self.seed + self.searches)
         decisions = (with_whole_load(ask(seed=seed), planner, joints) for seed in seeds)
@@ -109,8 +117,3 @@ class Consultation(BaseModel):
     question: Question
     answer: Answer | None  # None if the planner failed
     timings_ms: dict[str, float] = {}
-
-
-def fingerprint(manifest: Manifest) -> str:
-    """Names a bundle by its content: the manifest holds the checksums of the networks."""
-    return checksum(manifest.model_dump_json(exclude_unset=True).encode())[:12]

@@ -39,7 +39,7 @@ CREATE TABLE IF NOT EXISTS fault (id INTEGER PRIMARY KEY CHECK (id = 1), cause T
 CREATE TABLE IF NOT EXISTS help (id INTEGER PRIMARY KEY CHECK (id = 1), request TEXT NOT NULL);
 PRAGMA user_version = {FORMAT};
 """
-PieceKind = Literal["look", "decision", "retreats"]
+PieceKind = Literal["look", "decision", "retreats", "attempt", "correction"]
 
 _RECENT = 100
 _COLUMNS = "number, started, request, report"
@@ -83,7 +83,9 @@ class Records:
 
     def statistics(self) -> Statistics:
         reports = [record.report for record in self.latest(_RECENT) if not record.order.dry_run]
-        ends = [report.status for report in reports if report.status not in ("running", "nothing_to_pick")]
+        ends = [
+            report.true_status for report in reports if report.status not in ("running", "nothing_to_pick")
+        ]
         times = [report.timings_ms["total"] / 1000 for report in reports if report.status == "placed"]
         return Statistics(
             cycles=len(ends),
@@ -98,6 +100,27 @@ class Records:
             "SELECT header, body FROM pieces WHERE cycle = ? AND kind = ? ORDER BY id", number, kind
         )
         return [Piece(*row) for row in found]
+
+    def headers(self, number: int, kind: PieceKind) -> list[str]:
+        found = self._rows("SELECT header FROM pieces WHERE cycle = ? AND kind = ? ORDER BY id", number, kind)
+        return [header for (header,) in found]
+
+    def last_to_decide(self) -> Record | None:
+        """Of those that are no dry run."""
+        clause = """WHERE number = (
+            SELECT cycle FROM pieces JOIN cycles ON number = cycle
+            WHERE kind = 'decision' AND NOT json_extract(request, '$.dry_run') ORDER BY cycle DESC LIMIT 1)"""
+        return next(iter(self._records(clause)), None)
+
+    def with_experience(self, task: str) -> list[Record]:
+        """The task's cycles that still have an attempt or a correction, the oldest first."""
+        clause = """WHERE json_extract(request, '$.task') = ?
+            AND number IN (SELECT cycle FROM pieces WHERE kind IN ('attempt', 'correction'))
+            ORDER BY number"""
+        return self._records(clause, task)
+
+    def numbered(self, number: int) -> Record | None:
+        return next(iter(self._records("WHERE number = ?", number)), None)
 
     def retreats(self) -> Retreats | None:
         """From the last route that the arm set out on."""

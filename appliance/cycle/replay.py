@@ -1,16 +1,15 @@
 """Plans a recorded cycle again, from its own depth views and the settings that it ran with."""
 
-import zlib
 from collections.abc import Iterator
 from pathlib import Path
 
 from pydantic import BaseModel
 
-from appliance.config import CellConfig
-from appliance.cycle.look import cloud_of
-from appliance.cycle.recording import Answer, Consultation, fingerprint, unpack
+from appliance.cycle.experience import Recollection
+from appliance.cycle.recording import Answer
 from appliance.cycle.records import Record, Records
-from appliance.errors import InputError, describe
+from appliance.errors import InputError
+from appliance.hse3s.bundle import fingerprint
 from appliance.planner import planner_for
 
 
@@ -27,24 +26,16 @@ def replay(records: Records, request_id: str | None, bundle: Path | None) -> Ite
     """Each decision of that cycle, or of the last. Without a bundle, the one that was configured then."""
     record = _record(records, request_id)
     request_id = record.order.request_id
-    try:
-        decisions = [
-            Consultation.model_validate_json(p.header) for p in records.pieces(record.number, "decision")
-        ]
-        looks = [unpack(piece) for piece in records.pieces(record.number, "look")]
-        asked = [
-            (each, CellConfig.model_validate(each.config), [looks[index] for index in each.question.looks])
-            for each in decisions
-        ]
-    except (ValueError, IndexError, zlib.error) as error:
-        raise InputError(f"the record of {request_id!r} is damaged: {describe(error)}") from error
-    if not asked:
+    if not (situations := Recollection.of(records, record).situations):
         raise InputError(
             f"{request_id!r} has no views: it ended before planning, or the quota has taken them"
         )
-    for consultation, config, seen in asked:
-        planner = planner_for(record.order.task, config, bundle)
-        answer = Answer.of(consultation.question.put_to(planner, cloud_of(seen, config)))
+    for situation in situations:
+        planner, consultation = (
+            planner_for(record.order.task, situation.config, bundle),
+            situation.consultation,
+        )
+        answer = Answer.of(situation.question.put_to(planner, situation.cloud))
         yield Replay(
             request_id=request_id,
             identical=answer == consultation.answer,

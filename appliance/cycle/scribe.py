@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from importlib.metadata import version
 
 from appliance.config import CellConfig
+from appliance.cycle.experience import Attempt, Result
 from appliance.cycle.help import HelpRequest
 from appliance.cycle.ledger import Ledger
 from appliance.cycle.look import Look
@@ -16,7 +17,8 @@ from appliance.cycle.recording import Answer, Consultation, Piece, Question, pac
 from appliance.cycle.sight import Sight
 from appliance.faults import Fault
 from appliance.motion.retreats import Retreats
-from appliance.plan import Decision
+from appliance.perception.scene import Scene
+from appliance.plan import Decision, Plan
 
 _log = logging.getLogger(__name__)
 
@@ -27,7 +29,6 @@ class Scribe:
         self._ledger = Ledger(config.service.state_directory, round(1e6 * config.service.quota_mb))
         self._thread = ThreadPoolExecutor(1, "scribe")
         self._release = version("gazepick")
-        self._config = config.model_dump(mode="json", exclude={"service"})  # a webhook's URL can be a secret
         self._unwritten: Report | None = None
         self.records = self._ledger.records
 
@@ -45,6 +46,15 @@ class Scribe:
 
         return self._later(write)
 
+    def correct(self, number: int, corrections: list[Piece]) -> None:
+        self._thread.submit(self._ledger.correct, number, corrections).result()
+
+    def amend(self, report: Report) -> None:
+        self._thread.submit(self._ledger.amend, report).result()
+
+    def attempt(self, number: int, attempt: Attempt) -> None:
+        self._later(lambda: self._ledger.attach(number, "attempt", Piece(attempt.model_dump_json(), b"")))
+
     def retreats(self, number: int, retreats: Retreats) -> Future[None]:
         piece = Piece(retreats.model_dump_json(), b"")
         return self._later(lambda: self._ledger.attach(number, "retreats", piece))
@@ -52,11 +62,13 @@ class Scribe:
     def look(self, number: int, look: Look) -> None:
         self._later(lambda: self._ledger.attach(number, "look", pack(look)))
 
-    def decision(self, number: int, question: Question, decision: Decision | None) -> Future[None]:
+    def decision(
+        self, number: int, config: CellConfig, question: Question, decision: Decision | None
+    ) -> Future[None]:
         def write() -> None:
             header = Consultation(
                 release=self._release,
-                config=self._config,
+                config=config.model_dump(mode="json", exclude={"service"}),  # a webhook can be a secret
                 question=question,
                 answer=Answer.of(decision) if decision else None,
                 timings_ms=decision.timings_ms if decision else {},
@@ -88,8 +100,11 @@ class Recorder:
 
     scribe: Scribe
     number: int
+    config: CellConfig
     on_decision: Callable[[], None]  # once it can be read
     _looks: int = 0
+    _decisions: int = 0
+    _looks_by_then: int = 0  # of the last decision
 
     def saw(self, look: Look) -> int:
         """Which of the cycle's looks that was."""
@@ -101,4 +116,20 @@ class Recorder:
         return self.scribe.retreats(self.number, retreats)
 
     def decided(self, question: Question, decision: Decision | None) -> None:
-        self.scribe.decision(self.number, question, decision).add_done_callback(lambda _: self.on_decision())
+        written = self.scribe.decision(self.number, self.config, question, decision)
+        written.add_done_callback(lambda _: self.on_decision())
+        self._decisions, self._looks_by_then = self._decisions + 1, self._looks
+
+    def attempted(self, plan: Plan, scene: Scene, result: Result) -> None:
+        """The plan is the last decision's. One that turns an object over has no result to judge."""
+        if plan.trial and not plan.turns_over:
+            attempt = Attempt(
+                decision=self._decisions - 1,
+                base_from_chosen=(scene.world_from_table @ plan.trial.chosen[0]).tolist(),
+                sizes=plan.trial.sizes[0].tolist(),
+                log_odds=plan.trial.log_odds[0].tolist(),
+                shown=plan.shown,
+                result=result,
+                looks_after=list(range(self._looks_by_then, self._looks)),
+            )
+            self.scribe.attempt(self.number, attempt)

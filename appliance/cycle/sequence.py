@@ -16,6 +16,7 @@ from appliance.calibration.drift import drift_of
 from appliance.config import CellConfig
 from appliance.cycle.choice import WORTH_ASKING_AGAIN
 from appliance.cycle.evidence import judge_grasp, judge_place
+from appliance.cycle.guidance import Guidance
 from appliance.cycle.help import Call, HelpRequest
 from appliance.cycle.look import Look, cloud_of
 from appliance.cycle.machine import Phase
@@ -66,6 +67,7 @@ class Cycle:
     report: Report  # filled in on the way, so that a fault leaves what was known by then
     recorder: Recorder
     supervisor: Supervisor
+    guidance: Guidance
 
     def __post_init__(self) -> None:
         self.watch: Watch = self.supervisor.watch
@@ -101,7 +103,7 @@ class Cycle:
         elif self.order.dry_run:
             self.report.status = "planned"
         elif not self._gives_way():
-            self._account_for(decision.plan, self._attempt(decision.plan, decision.scene))
+            self._account_for(decision.plan, self._recorded_attempt(decision.plan, decision.scene))
 
     def _give_up(self, decision: Decision) -> None:
         report = self.report
@@ -174,6 +176,7 @@ class Cycle:
     def _decide(self, looks: dict[int, Look]) -> Decision:
         order, decision = self.order, None
         with self._phase(Phase.PLAN):
+            cloud = cloud_of(list(looks.values()), self.config)
             question = Question(
                 looks=list(looks),
                 joints=self.robot.arm.state().joints.tolist(),
@@ -184,17 +187,32 @@ class Cycle:
                 failed_picks=self._failed_picks,
                 searches=MOST_SEARCHES,
             )
-            cloud = cloud_of(list(looks.values()), self.config)
             try:
+                if self.guidance:
+                    scene = self.planner.scene_of(cloud)
+                    question.spared = self.guidance.spared_in(scene)
+                    question.shown = None if self.report.misses else self.guidance.showing_in(scene)
                 decision = question.put_to(self.planner, cloud)
                 if plan := decision.plan:
                     self.report.pick, self.report.place = plan.pick_report(), plan.place_report()
+                    self.report.shown |= plan.shown
             except Exception as error:
                 _log.exception("planning failed")
                 raise Fault(Cause.PLANNING_FAILED, describe(error)) from error
             finally:  # a question that broke the planner is the one most worth replaying
                 self.recorder.decided(question, decision)
         return decision
+
+    def _recorded_attempt(self, plan: Plan, scene: Scene) -> Miss | None:
+        try:
+            miss = self._attempt(plan, scene)
+        except Fault as fault:
+            self.recorder.attempted(
+                plan, scene, "dropped" if fault.cause is Cause.PART_DROPPED else "stopped"
+            )
+            raise
+        self.recorder.attempted(plan, scene, miss or "placed")
+        return miss
 
     def _attempt(self, plan: Plan, scene: Scene) -> Miss | None:
         assert plan.route, "a planner that knows the robot gives a route"

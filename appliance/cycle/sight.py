@@ -35,6 +35,7 @@ class PlanSight(BaseModel):
     load: Rows = Field(description="The points of the chosen object, in the TCP's frame.")
     path: Rows = Field(description="The TCP's waypoints from the pick to the place.")
     gazes: list[GazeSight]
+    shown: bool = Field(default=False, description="By an operator.")
 
 
 class Sight(BaseModel):
@@ -51,15 +52,16 @@ class Sight(BaseModel):
             return cls(answer=Answer.of(decision), points=rows(points), plan=None)
         chosen = _in_load(plan, points)
         moves = plan.route.lift + plan.route.transfer + plan.route.lower if plan.route else []
-        shown = PlanSight(
+        planned = PlanSight(
             base_from_pick=rows(plan.world_from_pick),
             base_from_place=rows(plan.world_from_place),
             opening_m=plan.opening,
             load=rows(transform_points(invert(plan.world_from_pick), points[chosen])),
             path=rows(np.array([plan.world_from_pick, *(move.base_from_tcp for move in moves)])[:, :3, 3]),
             gazes=[_gaze(scene, glance) for glance in plan.glances],
+            shown=plan.shown,
         )
-        return cls(answer=Answer.of(decision), points=rows(points[~chosen]), plan=shown)
+        return cls(answer=Answer.of(decision), points=rows(points[~chosen]), plan=planned)
 
 
 def rows(array: Array) -> Rows:

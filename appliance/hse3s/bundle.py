@@ -12,23 +12,25 @@ import numpy as np
 from appliance.errors import InputError, describe
 from appliance.geometry import Array
 from appliance.hand import Hand
+from appliance.hse3s.comparison import Comparison
 from appliance.hse3s.goal import Goal
-from appliance.hse3s.schedule import Level, Schedule
+from appliance.hse3s.schedule import Level, Model, Schedule
 from appliance.settings import Settings
 
-FORMAT: Final = 1
+FORMAT: Final = 2  # it adds to format 1, which is read as it is
 MANIFEST = "manifest.json"
 REFERENCE = "reference.npz"
 _SHIPPED = Path(__file__).parent.parent / "bundles"
 
 
 class Manifest(Settings):
-    format: Literal[1] = FORMAT
+    format: Literal[1, 2] = FORMAT
     task: str
     goal: Goal
     hand: Hand
     schedule: Schedule
     trained_by: str  # the command
+    comparison: Comparison | None = None  # of a bundle that was adapted to a cell
     sha256: dict[str, str]  # by file name
 
 
@@ -48,12 +50,17 @@ class Bundle:
     references: dict[str, Reference]
 
 
-def network_file(level: Level) -> str:
+def network_file(level: Level | Model) -> str:
     return f"{level.name}.onnx"
 
 
 def checksum(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
+
+
+def fingerprint(manifest: Manifest) -> str:
+    """Names a bundle by its content: the manifest holds the checksums of the networks."""
+    return checksum(manifest.model_dump_json(exclude_unset=True).encode())[:12]
 
 
 def shipped_tasks() -> list[str]:
@@ -76,7 +83,7 @@ def bundle_for(task: str, directory: Path | None) -> Bundle:
 
 def load_bundle(directory: Path) -> Bundle:
     manifest = _read_manifest(directory / MANIFEST)
-    levels = manifest.schedule.levels
+    levels = manifest.schedule.networks
     networks = {level.name: _read_checked(directory / network_file(level), manifest) for level in levels}
     with np.load(io.BytesIO(_read_checked(directory / REFERENCE, manifest))) as arrays:
         references = {
@@ -95,9 +102,9 @@ def load_bundle(directory: Path) -> Bundle:
 def _read_manifest(path: Path) -> Manifest:
     try:
         content = json.loads(path.read_bytes())
-        if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
+        if isinstance(content, dict) and content.get("format", FORMAT) not in (1, FORMAT):
             raise InputError(
-                f"{path}: the bundle has format {content['format']!r}, and this release reads {FORMAT}"
+                f"{path}: the bundle has format {content['format']!r}, and this release reads 1 and {FORMAT}"
             )
         return Manifest.model_validate(content)
     except OSError as error:

@@ -12,7 +12,7 @@ from appliance.hse3s.actions import Choice
 from appliance.hse3s.gaze import draw
 from appliance.hse3s.goal import Goal
 from appliance.hse3s.schedule import Level, Schedule
-from appliance.hse3s.trials import Stage, Trials
+from appliance.hse3s.trials import SIZES, Stage, Trials
 from appliance.perception.scene import CELL, Scene
 
 _LOOKING_DOWN = rigid(np.diag([1.0, -1.0, -1.0]))
@@ -45,10 +45,19 @@ class Search:
         count = self._share(self.schedule.grasp[0]) if len(starts) else 0
         origins = starts[np.resize(self.rng.permutation(len(starts)), count)]
         trials = Trials.starting_at(self._turned_at(origins) @ _LOOKING_DOWN)
-        trials = self._descend(Stage.GRASP, self.schedule.grasp, trials)
-        # Closing may lift an object a little, but must not press it into the table.
-        rise = rigid(position=np.outer(np.abs(trials.gaze[:, 2, 0]), (0, 0, _RISE)))
-        return trials.looking_at(rise @ trials.gaze).concluding(Stage.GRASP)
+        return _as_picks(self._descend(Stage.GRASP, self.schedule.grasp, trials))
+
+    def realigned(self, trials: Trials) -> Trials:
+        """For hands that the caller has moved far. The grasp's last level fits them to the surface again."""
+        if not len(trials):
+            return trials
+        level = self.schedule.grasp[-1]
+        fresh = _as_picks(self._through(Stage.GRASP, level, Trials.starting_at(trials.pick)))
+        sizes, log_odds = trials.sizes.copy(), trials.log_odds.copy()
+        sizes[:, SIZES.index("width")] = fresh.size("width")
+        log_odds[:, Stage.GRASP] = fresh.log_odds[:, Stage.GRASP]
+        trials = replace(trials, gaze=fresh.pick, sizes=sizes, log_odds=log_odds).concluding(Stage.GRASP)
+        return trials[trials.value(Stage.GRASP) >= level.threshold]
 
     def revalued(self, trials: Trials) -> Trials:
         """For hands that the caller has moved. The grasp's last level judges them, and moves nothing."""
@@ -80,14 +89,19 @@ class Search:
     def judged(self, trials: Trials) -> Trials:
         """In order of the value of the whole pick and place."""
         level = self.schedule.outcome
-        trials = self._descend(
-            Stage.OUTCOME, (level.model_copy(update={"threshold": 0.0}),), trials.looking_at(trials.pick)
-        )
-        log_odds = trials.log_odds.copy()
-        log_odds[:, Stage.OUTCOME] += self.schedule.heeds_grasp * log_odds[:, Stage.GRASP]
-        trials = replace(trials, log_odds=log_odds)
+        trials = self.valued(self._best(Stage.OUTCOME, trials, self._share(level), repeat=False))
         trials = self.keep(trials, trials.value(Stage.OUTCOME) >= level.threshold, level.name)
         return trials[np.argsort(-trials.log_odds[:, Stage.OUTCOME], kind="stable")]
+
+    def valued(self, trials: Trials) -> Trials:
+        """Each with the value of its whole pick and place."""
+        if not len(trials):
+            return trials
+        steps = sum(level.passes for level in self.schedule.levels[:-1])  # they may have been valued before
+        trials = replace(trials, gaze=trials.pick, trail=trials.trail[:, :steps])
+        trials = self._through(Stage.OUTCOME, self.schedule.outcome, trials)
+        trials.log_odds[:, Stage.OUTCOME] += self.schedule.heeds_grasp * trials.log_odds[:, Stage.GRASP]
+        return trials
 
     def keep(self, trials: Trials, passed: Array, check: str) -> Trials:
         self.dropped[check] += len(trials) - int(passed.sum())
@@ -99,11 +113,14 @@ class Search:
                 break
             # Copies of a trial part ways at a choice, but a nudge would move them all alike.
             repeat = stage == Stage.GRASP and isinstance(level.action, Choice)
-            trials = self._best(stage, trials, self._share(level), repeat)
-            for _ in range(level.passes):
-                answers = self.policy(stage, level, trials, draw(self.scene, level.gaze, trials.gaze))
-                trials = trials.after(stage, level, answers, self.rng)
+            trials = self._through(stage, level, self._best(stage, trials, self._share(level), repeat))
             trials = self.keep(trials, trials.value(stage) >= level.threshold, level.name)
+        return trials
+
+    def _through(self, stage: Stage, level: Level, trials: Trials) -> Trials:
+        for _ in range(level.passes):
+            answers = self.policy(stage, level, trials, draw(self.scene, level.gaze, trials.gaze))
+            trials = trials.after(stage, level, answers, self.rng)
         return trials
 
     def _best(self, stage: Stage, trials: Trials, count: int, repeat: bool) -> Trials:
@@ -144,3 +161,9 @@ class Search:
 
     def _share(self, level: Level) -> int:
         return ceil(level.share * self.trials * (1.0 if level is self.schedule.grasp[0] else self.breadth))
+
+
+def _as_picks(trials: Trials) -> Trials:
+    """Closing may lift an object a little, but must not press it into the table."""
+    rise = rigid(position=np.outer(np.abs(trials.gaze[:, 2, 0]), (0, 0, _RISE)))
+    return trials.looking_at(rise @ trials.gaze).concluding(Stage.GRASP)

@@ -118,6 +118,10 @@ class Trials:
     def looking_at(self, gaze: Transform) -> "Trials":
         return replace(self, gaze=gaze)
 
+    def distinct(self) -> "Trials":
+        """The first with each pick. Copies of a trial differ in their spots."""
+        return self[np.sort(np.unique(self.pick[:, :3, 3], axis=0, return_index=True)[1])]
+
     def glances(self, row: int, levels: tuple[Level, ...]) -> tuple[Glance, ...]:
         """Of as many of the levels as the trial has been through."""
         steps = [level for level in levels for _ in range(level.passes)]

@@ -33,7 +33,7 @@ class OnnxCpu(Backend):
             level: onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
             for level, network in networks.items()
         }
-        self._outputs = {level.name: level.outputs for level in bundle.manifest.schedule.levels}
+        self._outputs = {level.name: level.outputs for level in bundle.manifest.schedule.networks}
 
     def run(self, level: str, maps: Array, state: Array) -> Array:
         session, answers = self._sessions[level], np.empty((len(maps), self._outputs[level]), np.float32)

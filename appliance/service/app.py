@@ -18,6 +18,7 @@ from appliance.service.gate import Gate
 from appliance.service.insight import insight_routes
 from appliance.service.refusals import REFUSED, Missing, documented, example, operator_only, refuse
 from appliance.service.static import PAGE, serve_files
+from appliance.service.teaching import bundle_routes, teaching_routes
 from appliance.service.tokens import Tokens
 
 _OPERATOR = [Depends(operator_only)]
@@ -65,8 +66,8 @@ def create_app(cell: Cell, tokens: Tokens) -> FastAPI:
     for kind in REFUSED:
         app.add_exception_handler(kind, refuse)
     with_token = [Depends(HTTPBearer(auto_error=False))]  # for the description: the gate does the checking
-    for routes in (_cycle_routes(cell), _help_routes(cell), insight_routes(cell)):
-        app.include_router(routes, dependencies=with_token, responses=documented(401, 413, 503))
+    for routes in (_cycle_routes, _help_routes, teaching_routes, bundle_routes, insight_routes):
+        app.include_router(routes(cell), dependencies=with_token, responses=documented(401, 413, 503))
 
     @app.get("/healthz", responses={503: {"model": Health}}, tags=["cycles"])
     async def healthz(response: Response) -> Health:

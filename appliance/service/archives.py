@@ -23,6 +23,7 @@ from appliance.cycle.records import FILE, SCHEMA, connect
 from appliance.cycle.status import Status
 from appliance.errors import InputError, describe
 from appliance.service.logs import LOG
+from appliance.succession import TAKEN_UP, Succession
 
 FORMAT = 1
 Kind = Literal["support", "backup"]
@@ -36,18 +37,21 @@ INSERT INTO fault SELECT * FROM other.fault;
 INSERT INTO help SELECT * FROM other.help;
 COMMIT;
 """
-# A restore must not forget a request_id, nor end what awaits a person.
+# A restore must not forget a request_id, nor an operator's word, nor end what awaits a person.
 _CARRY_OVER = """
 BEGIN;
 INSERT INTO cycles (request_id, started, request, report)
     SELECT request_id, started, request, report FROM other.cycles
     WHERE request_id NOT IN (SELECT request_id FROM main.cycles) ORDER BY number;
 UPDATE cycles SET report = later.report FROM other.cycles AS later
-    WHERE later.request_id = cycles.request_id AND json_extract(cycles.report, '$.status') = 'running';
+    WHERE later.request_id = cycles.request_id
+    AND (json_extract(cycles.report, '$.status') = 'running' OR json_extract(later.report, '$.disputed'));
 INSERT INTO pieces (cycle, kind, header, body)
     SELECT ours.number, kind, header, body FROM other.pieces
     JOIN other.cycles AS theirs ON theirs.number = cycle JOIN main.cycles AS ours USING (request_id)
-    WHERE ours.number NOT IN (SELECT cycle FROM main.pieces) ORDER BY id;
+    WHERE ours.number NOT IN (SELECT cycle FROM main.pieces)
+    OR (kind = 'correction' AND ours.number NOT IN (SELECT cycle FROM main.pieces WHERE kind = 'correction'))
+    ORDER BY id;
 REPLACE INTO fault SELECT * FROM other.fault;
 REPLACE INTO help SELECT * FROM other.help;
 COMMIT;
@@ -80,6 +84,8 @@ def write_backup(out: IO[bytes], config_file: Path) -> None:
         archive.writestr(_CONFIG, config_file.read_bytes())
         if (state / _CALIBRATION).exists():
             archive.write(state / _CALIBRATION, _CALIBRATION)
+        for file in sorted((state / TAKEN_UP).rglob("*.*")):
+            archive.write(file, file.relative_to(state))
         if (state / FILE).exists():
             with TemporaryDirectory(dir=state) as scratch, closing(connect(state / FILE)) as live:
                 live.execute("VACUUM INTO ?", (str(Path(scratch, FILE)),))
@@ -94,10 +100,15 @@ def restore(backup: Path, config_file: Path) -> list[str]:
         if _CALIBRATION in archive.namelist():
             archive.extract(_CALIBRATION, scratch)
         calibration = Calibration.read(Path(scratch))
+        _extract_bundles(archive, scratch)
+        succession = Succession.read(Path(scratch))
         config_file.parent.mkdir(parents=True, exist_ok=True)
         with claimed(state):
             done = _restore_records(archive, state) if FILE in archive.namelist() else []
             done += _restore_calibration(calibration, state)
+            if succession.tasks:
+                shutil.copytree(Path(scratch, TAKEN_UP), state / TAKEN_UP, dirs_exist_ok=True)
+                done.append(f"restored {state / TAKEN_UP}")
             if config_file.exists() and config_file.read_bytes() != settings.read_bytes():
                 done.append(f"kept the settings that were there as {_set_aside(config_file)}")
             shutil.copyfile(settings, config_file)
@@ -106,10 +117,11 @@ def restore(backup: Path, config_file: Path) -> list[str]:
 
 @contextmanager
 def records_in(path: Path) -> Iterator[Path]:
-    """The database of either kind of archive."""
+    """The database of either kind of archive. Any bundles that were taken up lie beside it, as in a cell."""
     with TemporaryDirectory() as scratch:
         with _reading(path, "support", "backup") as archive:
             records = Path(archive.extract(FILE, scratch))
+            _extract_bundles(archive, scratch)
         yield records
 
 
@@ -127,6 +139,10 @@ def new_file(path: Path) -> Iterator[IO[bytes]]:
                 raise
     except (OSError, sqlite3.Error) as error:
         raise InputError(f"{path}: {describe(error)}") from error
+
+
+def _extract_bundles(archive: ZipFile, folder: str) -> None:
+    archive.extractall(folder, [name for name in archive.namelist() if name.startswith(f"{TAKEN_UP}/")])
 
 
 def _restore_records(archive: ZipFile, state: Path) -> list[str]:

@@ -18,7 +18,7 @@ from appliance.service.metrics import Metrics
 from appliance.service.refusals import Missing, documented
 from appliance.service.stream import stream
 
-_LARGEST_NUMBER = 2**53
+LARGEST_NUMBER = 2**53
 
 
 class History(BaseModel):
@@ -47,13 +47,13 @@ def insight_routes(cell: Cell) -> APIRouter:
     @api.get("/history", responses=documented(422))
     def history(
         limit: Annotated[int, Query(ge=1, le=200)] = 20,
-        before: Annotated[int, Query(ge=1, le=_LARGEST_NUMBER, description="A number.")] = _LARGEST_NUMBER,
+        before: Annotated[int, Query(ge=1, le=LARGEST_NUMBER, description="A number.")] = LARGEST_NUMBER,
     ) -> History:
         """Cycles, the newest first."""
         return History(records=cell.records.latest(limit, before), statistics=cell.records.statistics())
 
     @api.get("/history/{number}/sight", response_model=Sight, responses=documented(404, 422))
-    def sight(number: Annotated[int, Path(ge=1, le=_LARGEST_NUMBER)]) -> Response:
+    def sight(number: Annotated[int, Path(ge=1, le=LARGEST_NUMBER)]) -> Response:
         """What that cycle last saw and chose, and why."""
         decisions = cell.records.pieces(number, "decision")
         if not decisions or not decisions[-1].body:

@@ -8,7 +8,7 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from appliance.cycle.orders import Conflict, NotReady, Refusal, RefusalReason, Unknown
+from appliance.cycle.orders import Conflict, Infeasible, NotReady, Refusal, RefusalReason, Unknown
 from appliance.faults import Fault
 
 
@@ -28,7 +28,7 @@ class Refused(BaseModel):
 # 400 is what FastAPI calls a body that is not even text.
 REFUSED = (Refusal, RequestValidationError, Fault, 400)
 
-_CODES = {OperatorOnly: 403, Missing: 404, Conflict: 409, Unknown: 422, NotReady: 503}
+_CODES = {OperatorOnly: 403, Missing: 404, Conflict: 409, Unknown: 422, Infeasible: 422, NotReady: 503}
 _EXAMPLES: dict[int, tuple[str, Refused]] = {
     401: (
         "No valid token.",

@@ -15,7 +15,6 @@ from appliance.hse3s.search import Policy, Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import Scene
 from appliance.placing import PLACE_INSET
-from train_sim.environment.rollout import unpruned
 from train_sim.tasks import Task
 
 LessonT = TypeVar("LessonT")
@@ -60,7 +59,7 @@ class Episode(ABC):
 
     def try_out(self, policy: Policy, count: int, rng: Generator) -> Trials:
         """Independent trials, best first. Only one that finds no support ends early."""
-        search = Search(policy, unpruned(self.task.schedule), self.task.goal, self.scene, count, rng)
+        search = Search(policy, self.task.schedule.unpruned(), self.task.goal, self.scene, count, rng)
         trials = search.held_objects(search.grasps(self.starts))
         return search.judged(search.spots(trials, self.scene.cells_in(None, PLACE_INSET)))
 

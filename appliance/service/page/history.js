@@ -4,15 +4,17 @@ import { get } from "./api.js";
 import { $, element, percent, seconds, words } from "./dom.js";
 
 const PAGE = 30;
+const VERDICTS = ["not_upright", "misplaced", "place_not_confirmed"];
 
 export class History {
+  #command;
   #onSight;
   #before = null; // which page
   #chosen = null; // a record, or null to follow the newest
   #asked = 0;
 
-  constructor(onSight) {
-    this.#onSight = onSight;
+  constructor(command, onSight) {
+    [this.#command, this.#onSight] = [command, onSight];
     $("live").onclick = $("newest").onclick = () => this.#turnTo(null, null);
   }
 
@@ -28,7 +30,18 @@ export class History {
     const lacking = sight ? "" : shown?.report.status === "running" ? " · not seen yet" : " · no views recorded";
     $("shown").textContent = shown ? `Cycle ${shown.number} · ${when}${lacking}` : "The table is seen with the first order.";
     $("live").hidden = !this.#chosen;
+    this.#offerDispute(page.records.find(({ number }) => number === shown?.number) ?? shown);
     this.#onSight(sight, shown, !this.#chosen);
+  }
+
+  #offerDispute(record) {
+    const { status, reason, disputed } = record?.report ?? {};
+    $("dispute").hidden = status !== "placed" && !VERDICTS.includes(reason);
+    $("dispute").textContent = disputed ? "The cell was right" : status === "placed" ? "It was not placed well" : "It was placed well";
+    $("dispute").onclick = async () => {
+      await this.#command(`/history/${record.number}/disputed`, { disputed: !disputed }, "PUT");
+      this.refresh();
+    };
   }
 
   #turnTo(before, chosen) {
@@ -38,11 +51,11 @@ export class History {
 
   #list(records, shown) {
     const rows = records.map((record) => {
-      const { status, reason, task, request_id, timings_ms } = record.report;
+      const { status, reason, task, request_id, timings_ms, disputed } = record.report;
       const button = element(
         "button",
         { className: status, ariaCurrent: record.number === shown.number },
-        element("b", {}, words(reason ?? status)),
+        element("b", {}, words(reason ?? status) + (disputed ? " · marked wrong" : "")),
         element("span", {}, seconds(timings_ms.total / 1000)),
         element("small", {}, `${task} · ${request_id}`),
         element("small", {}, new Date(record.started).toLocaleTimeString()),

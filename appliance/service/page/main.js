@@ -4,13 +4,14 @@ import { follow, get, Refusal, request, signIn } from "./api.js";
 import { $, notify } from "./dom.js";
 import { HelpButton } from "./help-button.js";
 import { History } from "./history.js";
+import { Lesson } from "./lesson.js";
 import { showReasons } from "./reasons.js";
 import { showNoStatus, showStatus } from "./status.js";
 import { View } from "./view.js";
 
-async function command(path, body) {
+async function command(path, body, method = "POST") {
   try {
-    await request("POST", path, { body, signal: AbortSignal.timeout(5000) });
+    await request(method, path, { body, signal: AbortSignal.timeout(5000) });
   } catch (error) {
     const instead = path === "/stop" ? " Use the emergency stop." : "";
     notify(error instanceof Refusal ? `Not done: ${error.message}.${instead}` : `The cell did not answer.${instead}`);
@@ -43,8 +44,10 @@ $("support").onclick = async (event) => {
 };
 
 const helpButton = new HelpButton(command);
-const view = new View();
-const records = new History((sight, record, isLive) => {
+export const view = new View();
+const lesson = new Lesson(view);
+view.onTap = (point) => lesson.isOpen && lesson.tap(point);
+const records = new History(command, (sight, record, isLive) => {
   view.show({ sight, report: record?.report, isLive });
   showReasons(sight);
 });
@@ -55,6 +58,7 @@ follow(
     if (kind === "status") {
       showStatus(data);
       helpButton.show(data.help);
+      lesson.follow(data.state === "running" ? null : data.help);
       view.show({ phase: data.phase });
       if (!connected) get("/figure").then((figure) => view.furnish(figure));
     }

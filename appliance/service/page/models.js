@@ -1,6 +1,6 @@
 // The cell's things as items for the painter.
 
-import { add, chain, CUBE, cross, cylinder, dot, fill, IDENTITY, shift, unit } from "./space.js";
+import { add, chain, CUBE, cross, cylinder, dot, fill, fromPose, IDENTITY, shift, unit } from "./space.js";
 
 export const PICK = [1, 0.53, 0.14];
 export const PLACE = [0.05, 0.72, 0.66];
@@ -10,6 +10,8 @@ const GRID = 0.1;
 const PATCH = 0.006;
 
 const box = (bounds, colour, pose = IDENTITY) => ({ mesh: CUBE, pose: chain(pose, fill(bounds)), colour });
+
+export const zone = ({ pose, size }, colour) => box({ min: add([0, 0, 0], size, -0.5), max: add([0, 0, 0], size, 0.5) }, colour, fromPose(pose));
 
 export function surroundings({ workspace, regions, obstacles }) {
   const floor = workspace.min[2];

@@ -11,6 +11,24 @@ export const chain = (...transforms) =>
 export const shift = ([x, y, z], [u, v, w] = [1, 1, 1]) => [[u, 0, 0, x], [0, v, 0, y], [0, 0, w, z], [0, 0, 0, 1]];
 export const IDENTITY = shift([0, 0, 0]);
 
+// From a position and a rotation vector, by Rodrigues' formula.
+export function fromPose(pose) {
+  const angle = Math.hypot(...pose.slice(3));
+  const axis = angle ? unit(pose.slice(3)) : [0, 0, 1];
+  const columns = IDENTITY.slice(0, 3).map((row) => {
+    const across = cross(axis, row.slice(0, 3));
+    return add(add(row.slice(0, 3), across, Math.sin(angle)), cross(axis, across), 1 - Math.cos(angle));
+  });
+  return [...[0, 1, 2].map((row) => [...columns.map((column) => column[row]), pose[row]]), [0, 0, 0, 1]];
+}
+
+// The point at that height which the screen shows at x and y.
+export function onPlane(screen, [x, y], height) {
+  const [[a, b, c, d], [e, f, g, h]] = [add(screen[0], screen[3], -x), add(screen[1], screen[3], -y)];
+  const [u, v, determinant] = [c * height + d, g * height + h, a * f - b * e];
+  return [(b * v - f * u) / determinant, (e * u - a * v) / determinant, height];
+}
+
 export function screenFromBase(eye, target, aspect) {
   const back = unit(add(eye, target, -1));
   const right = unit(cross([0, 0, 1], back));

@@ -1,18 +1,23 @@
 // The cell in 3D. It is drawn only when something has changed.
 
 import { $, percent } from "./dom.js";
-import { cloud, dashes, hand, limbs, PICK, PLACE, robot, surroundings } from "./models.js";
+import { cloud, dashes, hand, limbs, PICK, PLACE, robot, surroundings, zone } from "./models.js";
 import { Painter } from "./painter.js";
-import { add, apply, chain, IDENTITY, screenFromBase } from "./space.js";
+import { add, apply, chain, IDENTITY, onPlane, screenFromBase } from "./space.js";
+
+const [A_TAP, A_FINGER] = [6, 14]; // in pixels: how far it may slide, and how near it must come
+const FORBIDDEN = [0.81, 0.15, 0.19, 0.3];
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 export class View {
-  #shown = {}; // sight, report, isLive, phase and posture
+  #shown = {}; // sight, report, isLive, phase and posture; and a lesson's preview, tapped and forbidden
+  onTap = () => {}; // with a point in the base frame
   #orbit = { azimuth: -1.15, elevation: 0.45, distance: 2.05 };
   #painter;
   #cell;
   #meshes;
+  #tapped = [];
   #carried; // the request whose object was last seen in the hand
   #due = false;
 
@@ -30,8 +35,12 @@ export class View {
       this.#redraw();
     });
     new ResizeObserver(() => this.#redraw()).observe(canvas);
-    let last;
-    canvas.onpointerdown = (event) => canvas.setPointerCapture((last = event).pointerId);
+    let first, last;
+    canvas.onpointerdown = (event) => canvas.setPointerCapture((first = last = event).pointerId);
+    canvas.onpointerup = (event) => {
+      const isTap = first && Math.hypot(event.clientX - first.clientX, event.clientY - first.clientY) < A_TAP;
+      if (isTap && this.#cell && this.#shown.sight && this.#shown.isLive) this.onTap(this.#pointAt(event));
+    };
     canvas.onpointermove = (event) => {
       if (!event.buttons || event.pointerId !== last?.pointerId) return;
       this.#turn((last.clientX - event.clientX) / 200, (event.clientY - last.clientY) / 200, 1);
@@ -53,11 +62,39 @@ export class View {
   show(changes) {
     if (Object.entries(changes).every(([name, value]) => this.#shown[name] === value)) return;
     Object.assign(this.#shown, changes);
-    if (changes.sight) {
-      const { points, plan } = changes.sight;
-      this.#meshes = { others: cloud(points), load: cloud(plan?.load ?? []), path: dashes(plan?.path ?? []) };
+    if (this.#sight && this.#sight !== this.#meshes?.of) {
+      const { points, plan } = this.#sight;
+      this.#meshes = { of: this.#sight, others: cloud(points), load: cloud(plan?.load ?? []), path: dashes(plan?.path ?? []) };
     }
+    if ("tapped" in changes) this.#tapped = cloud(changes.tapped ?? []);
     this.#redraw();
+  }
+
+  get #sight() {
+    return (this.#shown.isLive && this.#shown.preview) || this.#shown.sight;
+  }
+
+  // With its distance from the eye.
+  pixelOf(point, screen = this.#cell && this.#screen($("view").clientWidth / $("view").clientHeight)) {
+    if (!screen) return null;
+    const [x, y, , w] = apply(screen, point);
+    return { x: ((1 + x / w) * $("view").clientWidth) / 2, y: ((1 - y / w) * $("view").clientHeight) / 2, distance: w };
+  }
+
+  // The point that is nearest the eye, of those under the finger. Without any, the table's.
+  #pointAt({ offsetX, offsetY }) {
+    const { clientWidth: width, clientHeight: height } = $("view");
+    const screen = this.#screen(width / height);
+    const at = [(2 * offsetX) / width - 1, 1 - (2 * offsetY) / height];
+    const { points, plan } = this.#shown.sight;
+    const near = [...points, ...(plan?.load ?? []).map((point) => apply(plan.base_from_pick, point).slice(0, 3))]
+      .map((point) => {
+        const { x, y, distance } = this.pixelOf(point, screen);
+        return { point, distance, off: Math.hypot(x - offsetX, y - offsetY) };
+      })
+      .filter(({ off }) => off < A_FINGER)
+      .sort((a, b) => a.distance + 0.01 * a.off - b.distance - 0.01 * b.off);
+    return near[0]?.point ?? onPlane(screen, at, this.#cell.figure.workspace.min[2]);
   }
 
   #turn(sideways, upwards, zoom) {
@@ -82,9 +119,10 @@ export class View {
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * Math.max(devicePixelRatio, 1.5)));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const { figure, fixed, limbs } = this.#cell;
-    const { posture, isLive, sight } = this.#shown;
+    const { posture, isLive, forbidden = [] } = this.#shown;
     const arm = posture && isLive ? robot(figure, limbs, posture) : [];
-    const things = [...arm, ...(sight ? this.#seen() : [])];
+    const lesson = [{ mesh: this.#tapped, pose: IDENTITY, colour: PICK, points: true }, ...forbidden.map((each) => zone(each, FORBIDDEN))];
+    const things = [...arm, ...(isLive ? lesson : []), ...(this.#sight ? this.#seen() : [])];
     const shadows = things.filter(isSolid).map((item) => ({ ...item, shadow: true, colour: [0.84, 0.87, 0.91] }));
     const items = [...fixed, ...shadows, ...things];
     const screen = this.#screen(width / height);
@@ -95,7 +133,7 @@ export class View {
 
   // The chosen object is drawn where the cell believes it is: at the pick, in the hand, or at the place.
   #seen() {
-    const { sight, posture, phase, report, isLive } = this.#shown;
+    const [sight, { posture, phase, report, isLive }] = [this.#sight, this.#shown];
     const { figure } = this.#cell;
     const others = { mesh: this.#meshes.others, pose: IDENTITY, colour: [0.42, 0.52, 0.68], points: true };
     if (!sight.plan) return [others];
@@ -126,13 +164,13 @@ export class View {
   }
 
   #tag(step, screen) {
-    const [tag, chosen] = [$(`${step}-tag`), this.#shown.sight?.answer[step]];
+    const [tag, chosen] = [$(`${step}-tag`), this.#sight?.answer[step]];
     tag.hidden = !chosen;
     if (!chosen) return;
     // On the way up from the pick, and down to the place, where it hides nothing.
-    const [x, y, , w] = apply(screen, this.#shown.sight.plan.path.at(step === "pick" ? 1 : -2) ?? chosen.pose.slice(0, 3));
-    tag.textContent = `${step === "pick" ? "Pick" : "Place"} ${percent(chosen.value)}`;
-    Object.assign(tag.style, { left: `${50 + (50 * x) / w}%`, top: `${50 - (50 * y) / w}%` });
+    const { x, y } = this.pixelOf(this.#sight.plan.path.at(step === "pick" ? 1 : -2) ?? chosen.pose.slice(0, 3), screen);
+    tag.textContent = `${step === "pick" ? "Pick" : "Place"} ${this.#sight.plan.shown ? "as shown" : percent(chosen.value)}`;
+    Object.assign(tag.style, { left: `${x}px`, top: `${y}px` });
   }
 }
 

@@ -37,7 +37,7 @@ def test_shipped_bundles_answer_as_torch_did_and_match_their_tasks(task):
         (lambda path: (path / "up.onnx").unlink(), r"up\.onnx: damaged bundle: No such file"),
         (lambda path: (path / "manifest.json").write_text('{"form'), "damaged bundle: Unterminated"),
         (lambda path: (path / "manifest.json").unlink(), "no bundle here"),
-        (lambda path: edit_manifest(path, lambda m: m.update(format=2)), "has format 2"),
+        (lambda path: edit_manifest(path, lambda m: m.update(format=99)), "has format 99"),
         (lambda path: edit_manifest(path, lambda m: m.pop("hand")), "hand: Field required"),
         (
             lambda path: edit_manifest(path, lambda m: m["schedule"]["grasp"][0]["action"].update(nodes=4)),

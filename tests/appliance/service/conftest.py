@@ -1,7 +1,13 @@
+import shutil
+from contextlib import closing
+
 import pytest
+from playwright.sync_api import expect, sync_playwright
 
 from tests.cell_support import GAP, box
 from tests.service_support import reset
+
+expect.set_options(timeout=60_000)
 
 
 @pytest.fixture
@@ -13,3 +19,14 @@ def line(running):
     running.cell.restock([box()])
     reset(running.client)
     return running
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    assert chromium, "these tests need Chromium on PATH: apt-get install chromium"
+    with (
+        sync_playwright() as playwright,
+        closing(playwright.chromium.launch(executable_path=chromium)) as browser,
+    ):
+        yield browser

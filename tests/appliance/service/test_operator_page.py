@@ -1,13 +1,12 @@
 """The page in Chromium, in front of the virtual cell."""
 
-import shutil
 from contextlib import closing
 from types import SimpleNamespace
 from zipfile import ZipFile
 
 import pytest
 from fastapi import FastAPI
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from appliance.cycle.cell import Cell
 from appliance.plan import Reason
@@ -19,18 +18,6 @@ from train_sim.cell.controls import serving
 from train_sim.cell.virtual_cell import VirtualCell
 
 MARKUP = '<img src=x onerror="document.title=1"><b>'
-expect.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    assert chromium, "these tests need Chromium on PATH: apt-get install chromium"
-    with (
-        sync_playwright() as playwright,
-        closing(playwright.chromium.launch(executable_path=chromium)) as browser,
-    ):
-        yield browser
 
 
 @pytest.fixture(scope="module")

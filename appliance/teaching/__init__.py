@@ -1,0 +1,1 @@
+"""What an operator shows the cell while it waits for help."""
