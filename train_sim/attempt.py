@@ -33,9 +33,10 @@ def attempt(
     opening: float,
     place: Transform,
     rng: Generator,
+    pad_friction: tuple[float, float] = (0.6, 0.9),
 ) -> Attempt:
     """The pads' friction and the force of the grip vary, as they do between grippers."""
-    world = World(things, task.hand, pad_friction=rng.uniform(0.6, 0.9))
+    world = World(things, task.hand, pad_friction=rng.uniform(*pad_friction))
     force = rng.uniform(*task.hand.force)
     back, up = rigid(position=(0, 0, -APPROACH)), rigid(position=(0, 0, LIFT))
 

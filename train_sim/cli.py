@@ -11,6 +11,7 @@ from appliance import console
 from appliance.cli import BundleOption, JsonOption, SeedOption, TrialsOption
 from appliance.errors import InputError
 from appliance.hse3s import TRIALS
+from train_sim.adaptation.commands import adapt, adaptation_trial
 from train_sim.training_commands import TaskOption, preview, rewards, table1, train
 
 EXTRAS = dict.fromkeys(
@@ -49,6 +50,8 @@ app.command()(preview)
 app.command()(train)
 app.command()(table1)
 app.command()(rewards)
+app.command()(adapt)
+app.command()(adaptation_trial)
 
 
 @app.command()

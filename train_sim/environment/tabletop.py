@@ -21,10 +21,10 @@ class Tabletop(Environment[Lesson]):
         return study(self.task, varied_scene(self.task, rng), rng)
 
     def episode(self, lesson: Lesson, rng: Generator) -> Episode:
-        return _Glimpse(self.task, lesson, scene_in_base(glimpse(lesson.things, rng)))
+        return Glimpse(self.task, lesson, scene_in_base(glimpse(lesson.things, rng)))
 
 
-class _Glimpse(Episode):
+class Glimpse(Episode):
     def __init__(self, task: Task, lesson: Lesson, scene: Scene) -> None:
         super().__init__(task, scene, scene.starts)
         self._lesson, self._teacher = lesson, Teacher(task, lesson, scene.world_from_table)

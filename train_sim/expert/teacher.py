@@ -87,11 +87,16 @@ class Teacher:
         return np.column_stack([value, *measures, wanted]).astype(np.float32)
 
     def outcome_value(self, trials: Trials) -> Array:
+        if self.task.goal.support == "none":
+            return self.holding_value(trials)
+        return self.holding_value(trials) * self._spot_value(self._held(trials.pick), trials.spot)
+
+    def holding_value(self, trials: Trials) -> Array:
+        """The outcome's, given a good spot."""
         value = self._try_grasp(trials.pick, trials.size("width"))[0]
         if self.task.goal.support == "none":
             return value
-        held = self._held(trials.pick)
-        return value * self._stance_value(held, trials.held, slack=1.3) * self._spot_value(held, trials.spot)
+        return value * self._stance_value(self._held(trials.pick), trials.held, slack=1.3)
 
     def _held(self, table_from_tcp: Transform) -> Array:
         """The thing nearest to where the pads close."""

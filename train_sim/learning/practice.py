@@ -43,8 +43,7 @@ def practise(task: Task, students: dict[str, Student], rng: Generator) -> list[E
     def policy(stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
         return students[level.name].answer(maps, trials.state(stage))
 
-    trials = roll_out(task, scene, policy, _TRIALS, rng)
-    trials = trials[np.sort(np.unique(trials.pick[:, :3, 3], axis=0, return_index=True)[1])]
+    trials = roll_out(task, scene, policy, _TRIALS, rng).distinct()
     luck = rng.exponential(size=len(trials)) / trials.value(Stage.OUTCOME) * (np.arange(len(trials)) > 0)
     outcome, experiences = task.schedule.outcome, []
     for row in np.argsort(luck):

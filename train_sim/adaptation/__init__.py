@@ -1,0 +1,1 @@
+"""From a cell's records and its bundle to a better bundle."""

@@ -1,0 +1,71 @@
+"""A new bundle and its parent on the same cases: the standard scenes, and the records that were held back."""
+
+from pathlib import Path
+
+import numpy as np
+from scipy.special import expit
+
+from appliance.cycle.experience import Correction, Situation
+from appliance.geometry import from_pose, invert
+from appliance.hse3s.bundle import Bundle, fingerprint
+from appliance.hse3s.comparison import Comparison, Tally
+from appliance.hse3s.foresight import Foreseen
+from appliance.inference.onnx_cpu import OnnxCpu
+from appliance.planner import Planner, planner_for
+from train_sim.adaptation.harvest import Share
+from train_sim.adaptation.model import joined
+from train_sim.evaluate import Setup, with_floating_hand
+from train_sim.learning.replay import Batch
+
+_SAME_UP = np.cos(np.radians(25))
+
+
+def compare(task: str, parent: Bundle, child: Bundle, held_back: Share, scenes: int, seed: int) -> Comparison:
+    """`task` is a name or a file."""
+    pair = parent, child
+    return Comparison(
+        parent=fingerprint(parent.manifest),
+        standard_scenes=Tally.of(*(_successes(task, each.directory, scenes, seed) for each in pair)),
+        held_back_corrections=Tally.of(*(_obedience(each, held_back.corrections) for each in pair)),
+        held_back_attempts=Tally.of(*(_foresight(each, held_back.attempts) for each in pair)),
+    )
+
+
+def _successes(task: str, bundle: Path, scenes: int, seed: int) -> list[bool]:
+    return [each.outcome == "success" for each in with_floating_hand(Setup(task, bundle, seed=seed), scenes)]
+
+
+def _obedience(bundle: Bundle, corrections: list[tuple[Situation, Correction]]) -> list[bool]:
+    if not corrections:
+        return []
+    planner = planner_for(bundle.manifest.task, corrections[0][0].config, bundle.directory)
+    return [_obeys(planner, *each) for each in corrections]
+
+
+def _obeys(planner: Planner, situation: Situation, correction: Correction) -> bool:
+    """It leaves what was forbidden. Where help was needed it finds a plan, and not for the wrong way up."""
+    question = situation.question.model_copy(
+        update={"shown": None, "failed_picks": [], "may_turn_over": False}
+    )
+    decision = question.put_to(planner, situation.cloud)
+    if (plan := decision.plan) is None:
+        return correction.showing is None
+    table = decision.scene.world_from_table
+    is_that_one = correction.zone.contains((invert(table) @ plan.world_from_pick)[None, :3, 3], table, 0.015)[
+        0
+    ]
+    if correction.showing is None or not is_that_one:
+        return not is_that_one
+    up = (plan.world_from_pick @ plan.load.tcp_from_object)[:3, 2]
+    return bool(
+        planner.goal.support == "none" or up @ from_pose(correction.showing.object_pose)[:3, 2] > _SAME_UP
+    )
+
+
+def _foresight(bundle: Bundle, attempts: list[Batch]) -> list[bool]:
+    """Without a model the forecast is the levels' own, which is the last of a row's numbers."""
+    if not attempts:
+        return []
+    (maps, states, labels), model = joined(attempts), bundle.manifest.schedule.model
+    log_odds = OnnxCpu(bundle).run(model.name, maps, states)[:, Foreseen.PLACED] if model else states[:, -1]
+    return (np.abs(expit(log_odds) - labels[:, Foreseen.PLACED]) < 0.5).tolist()
