@@ -58,6 +58,7 @@ def plan(
 ) -> None:
     """Plan one pick and place for each file."""
     from appliance.config import CellConfig, read_cell, read_settings
+    from appliance.cycle.choice import with_whole_load
     from appliance.hse3s.bundle import bundle_for
     from appliance.perception.files import read_cloud
     from appliance.planner import planner_for
@@ -88,6 +89,7 @@ def plan(
                     flush=True,
                 )
             continue
+        decision = with_whole_load(decision, planner)
         report = _report(file, decision)
         print(json.dumps(report) if as_json else _as_text(report), flush=True)
         if picture:

@@ -23,7 +23,10 @@ class Cause(str, Enum):
 
     ARM_UNREACHABLE = "arm_unreachable", "Check that the controller is on, its cable, and arm.address."
     ARM_POWERED_OFF = "arm_powered_off", "Power the arm on and release its brakes on the pendant."
-    PROTECTIVE_STOP = "protective_stop", "Clear what the arm met, then unlock it on the pendant."
+    PROTECTIVE_STOP = (
+        "protective_stop",
+        "Clear what the arm met, then unlock it on the pendant. Release a part that is wedged.",
+    )
     SAFEGUARD_STOP = "safeguard_stop", "Close the guard and reset the safeguard."
     EMERGENCY_STOP = "emergency_stop", "Release the emergency stop, then power the arm on."
     SAFETY_FAULT = "safety_fault", "Follow the message on the pendant."

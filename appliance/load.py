@@ -2,7 +2,12 @@
 
 from dataclasses import dataclass
 
-from appliance.geometry import Transform
+from appliance.geometry import Transform, invert
+
+_MOST_ERROR = 0.15  # of an estimate, as a share of its height
+_SLENDER = 3.0  # its height, in radii
+_NECK_FROM, _NECK_WIDTH = 0.7, 0.65  # as shares of its height and of its diameter
+_WALL = 0.012  # nothing thinner is a neck
 
 
 @dataclass(frozen=True)
@@ -12,3 +17,15 @@ class Load:
     tcp_from_object: Transform
     radius: float
     height: float
+    is_estimate: bool = True
+
+    @property
+    def doubt(self) -> float:
+        """How far the object may stick out of it."""
+        return _MOST_ERROR * self.height * self.is_estimate
+
+    def hangs_by_neck(self, width: float) -> bool:
+        """Whether a grip of that width is on the narrow top of something tall, far from its weight."""
+        grip_height = invert(self.tcp_from_object)[2, 3]
+        is_narrow = _WALL < width < _NECK_WIDTH * 2 * self.radius
+        return bool(is_narrow and _SLENDER * self.radius < self.height < grip_height / _NECK_FROM)

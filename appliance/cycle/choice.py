@@ -1,8 +1,11 @@
 """Searches again while the plan is poor. A search takes a thirtieth of a second, and a poor plan seconds."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from math import hypot
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from appliance.devices.settings import PRODUCTION_SPEEDS
 from appliance.errand import Errand
@@ -10,7 +13,7 @@ from appliance.geometry import Array, invert
 from appliance.hse3s.goal import Goal
 from appliance.motion.bulk import bounds_of_load
 from appliance.motion.duration import duration
-from appliance.motion.kinematics import Joints
+from appliance.motion.route import Route
 from appliance.motion.router import Router
 from appliance.placing import in_load
 from appliance.plan import Decision, Plan, Reason
@@ -19,11 +22,13 @@ from appliance.planner import Planner
 # Another search, or another view, may find what this one did not.
 WORTH_ASKING_AGAIN = (Reason.NO_GOOD_GRASP, Reason.NOWHERE_TO_PLACE, Reason.OUT_OF_REACH)
 
-_GOOD_ENOUGH = 0.95
+_GOOD, _FAIR = 0.95, 0.8
+_SEARCHES_FOR_GOOD = 4  # after which a fair plan will do
 _QUICK_S = 6.6  # of the route at production speeds: with the views and the fingers, a cycle is under 10 s
-_A_SECOND_MORE = 0.03  # of the plan's value
+_A_SECOND_MORE = 0.06  # of the plan's value
 _SHOULDER_SWEEP = 0.25  # around the base's axis, so low that it would strike what lies there
 _A_METRE_INTO_IT = 0.3
+_SAME_JOINTS = 0.001
 
 
 def best_of(decisions: Iterable[Decision], goal: Goal) -> Decision:
@@ -32,26 +37,51 @@ def best_of(decisions: Iterable[Decision], goal: Goal) -> Decision:
     for decision in decisions:
         made.append(decision)
         best = max(made, key=lambda each: _rank(each, goal))
-        if _is_settled(best):
+        if _is_settled(best, _GOOD if len(made) < _SEARCHES_FOR_GOOD else _FAIR):
             break
     return best
 
 
-def with_whole_load(decision: Decision, planner: Planner, joints: Joints) -> Decision:
+def with_whole_load(decision: Decision, planner: Planner) -> Decision:
     """Routed again for all that may come up with the hand, if its task has no kind of object to go by."""
-    plan, scene, hand = decision.plan, decision.scene, planner.manifest.hand
-    if plan is None or planner.manifest.goal.support != "none":
+    plan = decision.plan
+    if plan is None or plan.route is None or planner.manifest.goal.support != "none":
         return decision
-    assert planner.robot, "a cell's planner knows the robot"
-    router = Router(planner.robot, hand, scene, planner.workspace)
-    for load in bounds_of_load(scene, hand, plan.world_from_pick):
-        if route := router.route(
-            joints, plan.world_from_pick, plan.opening, plan.world_from_place[None], load
-        ):
-            pick, place = route.base_from_pick, route.base_from_place
-            routed = replace(plan, world_from_pick=pick, world_from_place=place, load=route.load, route=route)
-            return replace(decision, plan=routed)
+    router, start, places = _router(decision, planner), plan.route.start.joints, plan.world_from_place[None]
+    for load in bounds_of_load(decision.scene, planner.manifest.hand, plan.world_from_pick):
+        if route := router.route(start, plan.world_from_pick, plan.opening, places, load):
+            return replace(decision, plan=_along(plan, route))
     return replace(decision, plan=None, reason=Reason.OUT_OF_REACH)
+
+
+def hastened(decision: Decision, planner: Planner, ends: Sequence[ArrayLike]) -> Decision:
+    """By the quickest of several routes to those joints, if its own is slow or ends elsewhere.
+
+    The router goes by the joints' travel, and so knows nothing of detours and high lifts until it has tried.
+    """
+    plan = decision.plan
+    if plan is None or not ends:
+        return decision
+    own = plan.route
+    assert own, "a planner that knows the robot gives a route"
+    ends_well = any(np.allclose(own.back[-1].joints, end, atol=_SAME_JOINTS) for end in ends)
+    if ends_well and not _overtime(plan):
+        return decision
+    rivals = _router(decision, planner).routes(
+        own.start.joints, own.base_from_pick, plan.opening, own.base_from_places, own.load, ends
+    )
+    quickest = min([own] * ends_well + list(rivals), key=_seconds, default=own)
+    return replace(decision, plan=_along(plan, quickest))
+
+
+def _router(decision: Decision, planner: Planner) -> Router:
+    assert planner.robot, "it has made a route"
+    return Router(planner.robot, planner.manifest.hand, decision.scene, planner.workspace)
+
+
+def _along(plan: Plan, route: Route) -> Plan:
+    pick, place = route.base_from_pick, route.base_from_place
+    return replace(plan, world_from_pick=pick, world_from_place=place, load=route.load, route=route)
 
 
 def _rank(decision: Decision, goal: Goal) -> tuple[int, float]:
@@ -65,18 +95,25 @@ def _rank(decision: Decision, goal: Goal) -> tuple[int, float]:
     return 2 + int(Errand(scene, goal, None, None).comes_first(table_from_object)), _worth(plan)
 
 
-def _is_settled(decision: Decision) -> bool:
+def _is_settled(decision: Decision, enough: float) -> bool:
     if (plan := decision.plan) is None:
         return decision.reason not in WORTH_ASKING_AGAIN
-    return not plan.turns_over and _worth(plan) >= _GOOD_ENOUGH
+    return not (plan.turns_over or _overtime(plan)) and _worth(plan) >= enough
 
 
 def _worth(plan: Plan) -> float:
-    assert plan.route, "a planner that knows the robot gives a route"
     if in_load(plan.load, plan.world_from_pick, _spot(plan)[None])[0]:
         return 0.0  # it would go back where it is, or on top of itself, and no look could confirm that
-    overtime = max(duration(plan.route, PRODUCTION_SPEEDS) - _QUICK_S, 0.0)
-    return plan.value - _A_SECOND_MORE * overtime - _A_METRE_INTO_IT * _fall_into_sweep(plan)
+    return plan.value - _A_SECOND_MORE * _overtime(plan) - _A_METRE_INTO_IT * _fall_into_sweep(plan)
+
+
+def _overtime(plan: Plan) -> float:
+    assert plan.route, "a planner that knows the robot gives a route"
+    return max(_seconds(plan.route) - _QUICK_S, 0.0)
+
+
+def _seconds(route: Route) -> float:
+    return duration(route, PRODUCTION_SPEEDS)
 
 
 def _fall_into_sweep(plan: Plan) -> float:

@@ -111,7 +111,7 @@ class Desk:
         planner, question = self._planners[case.task], case.situation.question
         joints = np.array(question.joints)
         decision = showing.decide(planner, case.situation.scene, joints, question.place_region)
-        return with_whole_load(decision, planner, joints)
+        return with_whole_load(decision, planner)
 
     def _stored(self, case: _Case) -> list[Correction]:
         headers = self._scribe.records.headers(case.number, "correction")

@@ -24,6 +24,7 @@ from appliance.perception.depth import View
 
 _MOST_KINEMATIC_ERROR = 0.02  # a UR is within 3 mm of its nominal kinematics; another model is not
 _FEEL_ABOVE, FEEL_BELOW = 0.02, 0.006  # the planned place
+_SAME_VIEW = 0.01  # rad
 _Image = TypeVar("_Image")
 
 
@@ -113,6 +114,10 @@ class Mover:
         """
         here = self._robot.arm.state()
         return self._look_from(sorted(self._views, key=lambda view: not here.is_at(view)), watch)
+
+    def is_view(self, joints: Joints) -> bool:
+        """Whether it is one of the two that `look` takes."""
+        return bool(np.any(effort(joints, self._views) < _SAME_VIEW))
 
     def look_from_between(self, watch: Watch) -> Iterator[Look]:
         """From those bearings between the two views that the arm can reach."""

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from pydantic import BaseModel
 
-from appliance.cycle.choice import best_of, with_whole_load
+from appliance.cycle.choice import best_of, hastened, with_whole_load
 from appliance.cycle.look import Look
 from appliance.geometry import Points, from_pose
 from appliance.perception.depth import DepthImage, Intrinsics, View
@@ -66,6 +66,7 @@ class Question(BaseModel):
     may_turn_over: bool = False
     failed_picks: list[list[float]] = []  # poses
     searches: int = 1  # at most, each with the next seed
+    ends: list[list[float]] = []  # joints at which a route may end, in place of those that it began at
     spared: list[Zone] = []
     shown: Showing | None = None  # it comes first, if it can still be carried out
 
@@ -73,7 +74,7 @@ class Question(BaseModel):
         joints = np.array(self.joints)
         if self.shown:
             decision = self.shown.decide(planner, planner.scene_of(cloud), joints, self.place_region)
-            if (decision := with_whole_load(decision, planner, joints)).plan:
+            if (decision := with_whole_load(decision, planner)).plan:
                 return decision
         ask = partial(
             planner.decide,
@@ -86,8 +87,8 @@ class Question(BaseModel):
             spared=self.spared,
         )
         seeds = range(self.seed, self.seed + self.searches)
-        decisions = (with_whole_load(ask(seed=seed), planner, joints) for seed in seeds)
-        return best_of(decisions, planner.manifest.goal)
+        decisions = (with_whole_load(ask(seed=seed), planner) for seed in seeds)
+        return best_of((hastened(each, planner, self.ends) for each in decisions), planner.manifest.goal)
 
 
 class Answer(BaseModel):

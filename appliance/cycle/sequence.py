@@ -39,7 +39,7 @@ from appliance.stopwatch import Stopwatch
 
 MOST_MISSES = 3
 MOST_TURNS = 2
-MOST_SEARCHES = 4  # for one decision
+MOST_SEARCHES = 10  # for one decision
 _LET_GO_WRONGLY = (Miss.NOT_UPRIGHT, Miss.MISPLACED)
 _CONFIRMING_DRIFT = 0.7  # of the limit, at a second look: a bump near the limit must not pass by luck
 _log = logging.getLogger(__name__)
@@ -186,6 +186,7 @@ class Cycle:
                 may_turn_over=not order.dry_run and self.report.turned_over < MOST_TURNS,
                 failed_picks=self._failed_picks,
                 searches=MOST_SEARCHES,
+                ends=[look.joints.tolist() for look in looks.values() if self.mover.is_view(look.joints)],
             )
             try:
                 if self.guidance:
@@ -240,17 +241,18 @@ class Cycle:
 
     def _pick(self, plan: Plan, route: Route, router: Router) -> Miss | None:
         """After a miss the arm is back where it began."""
-        gripper, start = self.robot.gripper, self.robot.arm.state().joints
-        self.mover.retreats = Retreats.of(router, start, route, plan.opening)
+        gripper = self.robot.gripper
+        self.mover.retreats = Retreats.of(router, route, plan.opening)
         stored = self.recorder.set_out(self.mover.retreats)
         gripper.open_to(plan.opening, self.watch)
         while not stored.done():  # or a process that is killed on the way leaves the next one no way out
             pause(self.watch)
         self.mover.line_up(route.to_pick, self.watch)
         self.mover.follow(route.approach, self.watch)
-        if miss := judge_grasp(gripper.grasp(self.watch), plan, self.config.gripper.width_tolerance):
+        grip = gripper.grasp(self.watch, firmly=not self._drops and plan.load.hangs_by_neck(plan.width))
+        if miss := judge_grasp(grip, plan, self.config.gripper.width_tolerance):
             gripper.open_to(plan.opening, self.watch)
-            self.mover.retrace(start, route.to_pick + route.approach, self.watch)
+            self.mover.retrace(route.start.joints, route.to_pick + route.approach, self.watch)
         return miss
 
     def _place(self, plan: Plan, route: Route, may_sink: bool) -> None:

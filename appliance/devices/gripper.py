@@ -57,18 +57,19 @@ class Gripper(Device[socket.socket]):
         return self.last_grip.holding
 
     def open_to(self, opening: float, watch: Watch) -> Grip:
-        grip = self._move(int(np.interp(opening, (0.0, self._stroke), self._counts[::-1])), watch)
+        grip = self._move(
+            int(np.interp(opening, (0.0, self._stroke), self._counts[::-1])), self._settings.force, watch
+        )
         if abs(grip.width - opening) > _MOST_SHORTFALL:  # the arm would drag whatever is in the way
             raise Fault(Cause.GRIPPER_FAULT, f"the fingers are blocked at {1000 * grip.width:.0f} mm")
         return grip
 
-    def grasp(self, watch: Watch) -> Grip:
-        return self._move(255, watch)
+    def grasp(self, watch: Watch, firmly: bool = False) -> Grip:
+        return self._move(255, self._settings.neck_force if firmly else self._settings.force, watch)
 
-    def _move(self, count: int, watch: Watch) -> Grip:
+    def _move(self, count: int, force: float, watch: Watch) -> Grip:
         watch()
-        speed, force = round(255 * self._settings.speed), round(255 * self._settings.force)
-        self._set(POS=count, SPE=speed, FOR=force, GTO=1)
+        self._set(POS=count, SPE=round(255 * self._settings.speed), FOR=round(255 * force), GTO=1)
         # Until the request is echoed, OBJ still speaks of the last move.
         self._until(lambda: self._get("PRE") == count and self._get("OBJ") != _MOVING, watch)
         return self.grip()

@@ -1,6 +1,6 @@
 """The devices' tables of cell.toml."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
@@ -26,12 +26,21 @@ class GripperSettings(Settings):
     port: int = Field(default=63352, gt=0, lt=65536)  # of the URCap, at the arm's address
     speed: Fraction = 0.5  # of the range from 20 to 150 mm/s
     force: Fraction = 0.3  # of the range from 20 to 235 N
+    neck_force: Fraction = 1.0  # for a bottle that is held by its neck, and would pivot between the pads
     open_count: Count = 3  # what POS reads, fully open
     closed_count: Count = 230  # and closed on nothing
     width_tolerance: Annotated[Length, Field(le=0.2)] = (
         0.025  # between the width that the plan expects and the one that is gripped
     )
     timeout_s: Timeout = 1.0
+
+    @model_validator(mode="before")
+    @classmethod
+    def _a_stated_force_binds(cls, table: Any) -> Any:
+        """Whoever gave a force and nothing else does not expect more."""
+        if isinstance(table, dict) and "force" in table:
+            return {"neck_force": table["force"]} | table
+        return table
 
     @model_validator(mode="after")
     def _counts_rise(self) -> "GripperSettings":

@@ -29,6 +29,7 @@ class Body(NamedTuple):
     first_swinging: int  # the solids before it turn on the spot
     first_aloft: int  # those before it are held off the table by the base and the elbow
     first_of_hand: int  # from it on come the hand, then the load if there is one
+    doubt: float = 0.0  # what the last solid, if it is a load, keeps from the arm beyond the usual gap
 
 
 @lru_cache(maxsize=16)
@@ -44,7 +45,7 @@ def body_of(robot: RobotSettings, hand: Hand, opening: float) -> Body:
 
 def holding(empty: Body, load: Load, flange_from_tcp: Transform) -> Body:
     held = cylinder(flange_from_tcp @ load.tcp_from_object, load.radius, load.height)
-    return empty._replace(solids=np.concatenate([empty.solids, held[None]]))
+    return empty._replace(solids=np.concatenate([empty.solids, held[None]]), doubt=float(load.doubt))
 
 
 def _around_both_sides(boxes: Array, flange_from_tcp: Transform) -> Array:

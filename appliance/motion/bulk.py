@@ -44,6 +44,5 @@ def _cylinder_around(points: Points, table_from_axis: Transform, tcp_from_table:
     low, high = local.min(axis=0) - _MARGIN, local.max(axis=0) + _MARGIN
     foot = np.append((low + high)[:2] / 2, low[2])
     radius = np.linalg.norm((local - foot)[:, :2], axis=1).max() + _MARGIN
-    return Load(
-        tcp_from_table @ table_from_axis @ rigid(position=foot), float(radius), float(high[2] - low[2])
-    )
+    tcp_from_object = tcp_from_table @ table_from_axis @ rigid(position=foot)
+    return Load(tcp_from_object, float(radius), float(high[2] - low[2]), is_estimate=False)

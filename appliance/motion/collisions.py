@@ -51,7 +51,7 @@ def is_clear(body: Body, world: World, joints: Joints, travel: Travel) -> bool:
         near_cloud = bounds[index, 0, 2] - gap < skyline.highest
         if near_cloud and not _is_over(skyline, solid, reach, gap):
             return False
-    return _misses_itself(solids, bounds, body.pairs)
+    return _misses_itself(solids, bounds, body.pairs, body.doubt)
 
 
 @kernel
@@ -75,17 +75,17 @@ def _height(solid: Solid, up: Vector, level: float) -> float:
 
 
 @kernel
-def _misses_itself(solids: Array, bounds: Array, pairs: Array) -> bool:
+def _misses_itself(solids: Array, bounds: Array, pairs: Array, doubt: float) -> bool:
     for pair in range(len(pairs)):
         inner, outer = pairs[pair, 0], pairs[pair, 1]
         if outer >= len(solids):
             continue
-        between = 0.0
+        between, gap = 0.0, SELF_GAP + doubt * (outer == len(solids) - 1)
         for axis in range(3):
             ahead = bounds[inner, 0, axis] - bounds[outer, 1, axis]
             behind = bounds[outer, 0, axis] - bounds[inner, 1, axis]
             between = max(between, ahead, behind)
-        if between < SELF_GAP and not are_apart(solid_at(solids, inner), solid_at(solids, outer), SELF_GAP):
+        if between < gap and not are_apart(solid_at(solids, inner), solid_at(solids, outer), gap):
             return False
     return True
 

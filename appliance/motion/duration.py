@@ -11,8 +11,7 @@ from appliance.motion.route import Move, Route
 
 def duration(route: Route, speeds: Speeds) -> float:
     """In seconds, without the fingers. The arm stops after each move."""
-    moves = route.moves
-    return sum(_of_move(before, move, speeds) for before, move in pairwise([moves[-1], *moves]))
+    return sum(_of_move(before, move, speeds) for before, move in pairwise([route.start, *route.moves]))
 
 
 def _of_move(before: Move, move: Move, speeds: Speeds) -> float:

@@ -30,7 +30,7 @@ class Retreats(BaseModel):
     loaded: list[list[Waypoint]]
 
     @classmethod
-    def of(cls, router: Router, start: Joints, route: Route, opening: float) -> "Retreats":
+    def of(cls, router: Router, route: Route, opening: float) -> "Retreats":
         """None leads down to an object. A load with no room at home stays above its pick."""
         pick, top, place = route.approach[-1], route.lift[-1], route.lower[-1]
         to_top = [[pick, *route.lift], [place, *backwards(top, route.transfer + route.lower)]]
@@ -38,7 +38,7 @@ class Retreats(BaseModel):
         empty_home = loaded_home or router.move_to(top.joints, router.home, opening) or []
         releases = filter(None, (place, router.raised(place, _EARLY_RELEASE)))
         empty = [
-            [pick, *backwards(router.move(False, start), route.to_pick + route.approach)],
+            [pick, *backwards(route.start, route.to_pick + route.approach)],
             *([release, *route.withdraw, *route.back] for release in releases),
             *(way + empty_home for way in to_top),
         ]

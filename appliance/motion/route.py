@@ -22,17 +22,22 @@ class Move:
 class Route:
     """In the order of travel. The hand closes after `approach` and opens after `lower`."""
 
+    start: Move  # only its end counts
     to_pick: list[Move]  # ends 10 cm before the pick
     approach: list[Move]
     lift: list[Move]
     transfer: list[Move]  # ends straight above the place
     lower: list[Move]
     withdraw: list[Move]  # 10 cm, or as much farther as it takes to be clear of the load's bounds
-    back: list[Move]  # to where the route began
+    back: list[Move]  # to where the route began, unless it was given another end
     base_from_pick: Transform
-    base_from_place: Transform
+    base_from_places: Transform  # all that were offered, flipped as the pick is
     load: Load  # as held at `base_from_pick`, which may be the pick that was asked for, flipped
-    place_index: int  # which of the offered places was taken
+    place_index: int  # which of them was taken
+
+    @property
+    def base_from_place(self) -> Transform:
+        return self.base_from_places[self.place_index]
 
     @property
     def moves(self) -> list[Move]:

@@ -1,7 +1,7 @@
 """Chooses how the arm carries out a pick and a place: branch, hand flip, place, and every move between."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import islice
@@ -94,49 +94,73 @@ class Router:
         The caller has checked the hand and the load against the cloud and the table for the approach, the
         lift, the lowering and the withdrawal. All else is checked here.
         """
+        return next(self.routes(start_joints, base_from_pick, opening, base_from_places, load), None)
+
+    def routes(
+        self,
+        start_joints: ArrayLike,
+        base_from_pick: Transform,
+        opening: float,
+        base_from_places: Transform,
+        load: Load,
+        end_joints: Sequence[ArrayLike] = (),
+    ) -> Iterator[Route]:
+        """That route, and then its nearest rivals. Given `end_joints`, each ends at one of those instead."""
         start = _as_joints(start_joints)
+        ends = np.array([_as_joints(each) for each in end_joints] or [start])
         empty = body_of(self._robot, self._hand, opening)
         loads = [replace(load, tcp_from_object=flip @ load.tcp_from_object) for flip in _FLIPS]
         loaded = [holding(empty, each, self._flange_from_tcp) for each in loads]
         picks = self._stops(base_from_pick[None], empty, loaded, is_place=False)
         if not any(pick.is_usable for pick in picks):
-            return self._refuse("pick")
+            self.refusals["pick"] += 1
+            return
         places = self._stops(base_from_places, empty, loaded, is_place=True)
-        if not any(self._pairs(start, picks, places)):
-            return self._refuse("place")
+        if not any(self._pairs(start, picks, places, ends)):
+            self.refusals["place"] += 1
+            return
 
         at_start = Shaft(empty, self._world, start, at_work=False)
 
         @cache
-        def leg(stop: Stop, samples: int) -> Crossing | None:
-            """With the hand empty: from the start to a pick, or from a place to the start."""
-            assert stop.behind
-            at_end = Shaft(empty, stop.behind.world, start, at_work=False)
-            ends = (stop.behind, at_end) if stop.is_place else (at_start, stop.behind)
-            return cross(*ends, self.home, samples)
+        def way_to(pick: Stop, samples: int) -> Crossing | None:
+            assert pick.behind
+            return cross(at_start, pick.behind, self.home, samples)
+
+        @cache
+        def ways_back(place: Stop, samples: int) -> list[Crossing]:
+            assert place.behind
+            at_ends = (Shaft(empty, place.behind.world, end, at_work=False) for end in ends)
+            return [way for at_end in at_ends if (way := cross(place.behind, at_end, self.home, samples))]
 
         for attempts, samples in _ROUNDS:
-            for pick, place in islice(self._pairs(start, picks, places), attempts):
+            found = False
+            for pick, place in islice(self._pairs(start, picks, places, ends), attempts):
                 if (
-                    (to_pick := leg(pick, samples))
-                    and (back := leg(place, samples))
+                    (to_pick := way_to(pick, samples))
+                    and (backs := ways_back(place, samples))
                     and (transfer := cross(pick.above, place.above, self.home, samples))
                 ):
                     assert place.behind
-                    return Route(
-                        to_pick=self._moves(to_pick),
-                        approach=self._straight([pick.joints]),
-                        lift=self._straight(transfer.up),
-                        transfer=self._by_joints(transfer.across),
-                        lower=self._straight(transfer.down),
-                        withdraw=self._straight([place.behind.foot]),
-                        back=self._moves(back),
-                        base_from_pick=base_from_pick @ _FLIPS[pick.flip],
-                        base_from_place=base_from_places[place.index] @ _FLIPS[pick.flip],
-                        load=loads[pick.flip],
-                        place_index=place.index,
-                    )
-        return self._refuse("between")
+                    found = True
+                    for back in backs:
+                        yield Route(
+                            start=self.move(False, start),
+                            to_pick=self._moves(to_pick),
+                            approach=self._straight([pick.joints]),
+                            lift=self._straight(transfer.up),
+                            transfer=self._by_joints(transfer.across),
+                            lower=self._straight(transfer.down),
+                            withdraw=self._straight([place.behind.foot]),
+                            back=self._moves(back),
+                            base_from_pick=base_from_pick @ _FLIPS[pick.flip],
+                            base_from_places=base_from_places @ _FLIPS[pick.flip],
+                            load=loads[pick.flip],
+                            place_index=place.index,
+                        )
+            if found:
+                return
+        self.refusals["between"] += 1
 
     def move(self, straight: bool, joints: Joints) -> Move:
         """Unchecked."""
@@ -167,11 +191,15 @@ class Router:
             for each, flip, index in zip(joints, flips.tolist(), indices.tolist(), strict=True)
         ]
 
-    def _pairs(self, start: Joints, picks: list[Stop], places: list[Stop]) -> Iterator[tuple[Stop, Stop]]:
+    def _pairs(
+        self, start: Joints, picks: list[Stop], places: list[Stop], ends: Joints
+    ) -> Iterator[tuple[Stop, Stop]]:
         """The usable ones, least travel first. The hand cannot turn over while it holds the load."""
         at_pick = np.array([pick.joints for pick in picks])[:, None]
         at_place = np.array([place.joints for place in places]).reshape(-1, 6)
-        total = effort(start, at_pick) + effort(at_pick, at_place) + effort(at_place, start)
+        total = (
+            effort(start, at_pick) + effort(at_pick, at_place) + effort(at_place, ends[:, None]).min(axis=0)
+        )
         for pair in np.argsort(total, axis=None).tolist():
             pick, place = picks[pair // len(places)], places[pair % len(places)]
             if pick.flip == place.flip and pick.is_usable and place.is_usable:
@@ -185,10 +213,6 @@ class Router:
 
     def _by_joints(self, ends: list[Joints]) -> list[Move]:
         return [self.move(False, joints) for joints in ends]
-
-    def _refuse(self, where: str) -> Route | None:
-        self.refusals[where] += 1
-        return None
 
 
 def _as_joints(values: ArrayLike) -> Joints:

@@ -34,6 +34,14 @@ def test_a_mistake_is_named(tmp_path, text, complaint):
         read_toml(tmp_path / "cell.toml", CellConfig)
 
 
+@pytest.mark.parametrize(
+    ("keys", "neck_force"), [("", 1.0), ("force = 0.1", 0.1), ("force = 0.1\nneck_force = 0.6", 0.6)]
+)
+def test_a_file_that_gives_only_a_force_never_gets_a_harder_grip(tmp_path, keys, neck_force):
+    (tmp_path / "cell.toml").write_text(f"[gripper]\n{keys}")
+    assert read_toml(tmp_path / "cell.toml", CellConfig).gripper.neck_force == neck_force
+
+
 def test_reading_it_loads_no_driver_and_no_server():
     probe = (
         "import sys, appliance.config; print({'rtde_control', 'pyrealsense2', 'fastapi'} & set(sys.modules))"

@@ -30,6 +30,7 @@ class Counts:
     lost_grips: int = 0  # the hand opened after a fault, and nobody had asked
     misnamed_faults: int = 0
     withdrawals: int = 0
+    wedged: int = 0  # the arm could withdraw only once the part was released
     stranded: int = 0  # the arm could not withdraw, and was jogged
     memory_growth_mb: list[float] = field(default_factory=list)  # of each service that ran for long enough
     faults: Counter[str] = field(default_factory=Counter)  # that struck

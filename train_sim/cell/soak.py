@@ -8,6 +8,7 @@ from contextlib import contextmanager, suppress
 from functools import partial
 from itertools import count, cycle
 from math import ceil
+from typing import Any
 
 import httpx
 import numpy as np
@@ -195,19 +196,26 @@ class Shift:
             self.cell.call(mishap.mend)
         struck.clear()
         if status["state"] == "fault":
-            self.cell.call(lambda rig: rig.controller.unlock())
-            with self._asking():
-                status = service.withdraw()
+            status = self._withdraw_and_release()
+            if status["holding"] and status["fault"]["cause"] == Cause.PROTECTIVE_STOP:
+                self.counts.wedged += 1
+                status = self._withdraw_and_release()
             self.counts.withdrawals += 1
             self.counts.collisions += self.cell.call(lambda rig: rig.tally.contacts)
-            if status["holding"]:
-                with self._asking():
-                    service.client.post("/release").raise_for_status()
             if status["fault"] and status["fault"]["cause"] != Cause.PART_IN_HAND:
                 _log.warning("stranded: %s", status["fault"])
                 self.counts.stranded += 1
                 self.cell.restock([])
         service.make_ready()
+
+    def _withdraw_and_release(self) -> dict[str, Any]:
+        """Answers with the status between the two."""
+        self.cell.call(lambda rig: rig.controller.unlock())
+        with self._asking():
+            status = self.service.withdraw()
+            if status["holding"]:
+                self.service.client.post("/release").raise_for_status()
+        return status
 
     def _replace_hung_service(self, struck: list[Mishap]) -> None:
         self.counts.hangs += 1

@@ -51,6 +51,14 @@ def test_a_grip_is_felt_down_to_the_wall_of_a_mug_and_survives_activate(cell, ro
     assert robot.gripper.open_to(0.06, unwatched).width == pytest.approx(0.06, abs=0.001)
 
 
+@pytest.mark.parametrize(("firmly", "count"), [(False, 76), (True, 255)])
+def test_only_a_firm_grip_has_the_force_for_a_neck(cell, robot, firmly, count):
+    assert robot.gripper.check() is None
+    robot.gripper.activate(unwatched)
+    robot.gripper.grasp(unwatched, firmly)
+    assert cell.call(lambda rig: rig.gripper.registers["FOR"]) == count
+
+
 def test_a_gripper_fault_is_named(cell, robot):
     cell.call(lambda rig: rig.gripper.registers.update(FLT=14))
     assert str(robot.gripper.check()) == "gripper_fault: its fault code is 14"

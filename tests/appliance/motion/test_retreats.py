@@ -24,7 +24,7 @@ def test_from_anywhere_on_a_route_there_is_a_way_out_on_which_the_arm_is_clear(l
         if not (route := router.route(start, job.pick, OPENING, job.places, job.load)):
             continue
         routed += 1
-        retreats, moves = Retreats.of(router, start, route, OPENING), getattr(route, leg)
+        retreats, moves = Retreats.of(router, route, OPENING), getattr(route, leg)
         first = next(index for index, move in enumerate(route.moves) if move is moves[0])
         way = replay(ROBOT, route.moves[first - 1].joints if first else start, moves)
         stop = way[rng.integers(len(way))]

@@ -1,11 +1,13 @@
+from dataclasses import replace
 from math import pi
 
 import numpy as np
 import pytest
 
-from appliance.geometry import invert, rigid, turn_about_z
+from appliance.geometry import from_pose, invert, rigid, turn_about_z
 from appliance.hand import APPROACH
 from appliance.hand import ROBOTIQ_2F85 as HAND
+from appliance.load import Load
 from appliance.motion.detours import by_sampling
 from appliance.motion.kinematics import forward, inverse_near
 from appliance.motion.router import Router
@@ -29,21 +31,21 @@ def joints_for(base_from_tcp):
     return inverse_near(UR5.dh, base_from_tcp @ invert(UR5.flange_from_tcp(HAND)), HOME)
 
 
-def assert_sound(robot, start, route, posts):
+def assert_sound(robot, start, route, posts, ends=None):
     base_from_object = route.base_from_place @ route.load.tcp_from_object
     placed = Post(*base_from_object[:2, 3], route.load.radius, route.load.height)
     before = Referee(robot, OPENING, posts, robot.obstacles)
     carrying = Referee(robot, OPENING, posts, robot.obstacles, route.load)
     after = Referee(robot, OPENING, [*posts, placed], robot.obstacles)
     referees = dict(to_pick=before, approach=before, lift=carrying, transfer=carrying, lower=carrying)
-    origin = start
+    ends = [start] if ends is None else ends
     for leg, referee in {**referees, "withdraw": after, "back": after}.items():
         way = replay(robot, start, getattr(route, leg))
         distance, between = referee.nearest(way, at_work=leg not in ("to_pick", "transfer", "back"))
         assert distance > LEAST_GAP, (leg, between)
         assert np.all((way >= robot.joint_min) & (way <= robot.joint_max))
         start = way[-1]
-    np.testing.assert_allclose(start, origin)
+    assert any(np.allclose(start, end) for end in ends)
 
 
 def assert_plain(route):
@@ -85,6 +87,26 @@ def test_random_jobs_are_routed_plainly_and_touch_nothing(model):
             held = job.pick @ job.load.tcp_from_object
             np.testing.assert_allclose(route.base_from_pick @ route.load.tcp_from_object, held, atol=1e-9)
     assert routed >= max(17, graspable - 2)
+
+
+def test_the_rivals_of_a_route_are_as_sound_and_end_where_they_are_asked_to():
+    job, views = random_job(np.random.default_rng(2)), view_joints(UR5, HAND, WORKSPACE)
+    router = Router(UR5, HAND, job.scene, WORKSPACE)
+    routes = list(router.routes(HOME, job.pick, OPENING, job.places, job.load, views))
+    assert {tuple(route.back[-1].joints) for route in routes} == set(map(tuple, views))
+    assert len({route.place_index for route in routes}) > 1
+    for route in routes[::3]:
+        assert_plain(route)
+        assert_sound(UR5, HOME, route, job.bystanders, views)
+
+
+def test_a_bottle_that_is_longer_than_it_seemed_is_kept_off_the_forearm():
+    """In the virtual cell, one of 249 mm struck it at these joints."""
+    robot, joints = RobotSettings(model="ur5e"), np.array([-0.26, -2.31, -1.02, -2.68, 2.2, 0.11])
+    router = Router(robot, HAND, scene_of([]), WORKSPACE)
+    seeming = Load(from_pose((0, -0.09, 0.037, -1.766, 0, 0)), 0.04, 0.22)
+    assert router.move_to(joints, joints, OPENING, replace(seeming, is_estimate=False))
+    assert router.move_to(joints, joints, OPENING, seeming) is None
 
 
 def test_the_referee_notices_a_move_that_was_not_checked():

@@ -1,0 +1,18 @@
+import pytest
+
+from appliance.geometry import rigid
+from appliance.load import Load
+
+
+@pytest.mark.parametrize(
+    ("radius", "height", "grip_height", "width", "by_neck"),
+    [
+        pytest.param(0.05, 0.22, 0.2, 0.035, True, id="a flask's cap"),
+        pytest.param(0.05, 0.22, 0.1, 0.06, False, id="its thin sides"),
+        pytest.param(0.035, 0.22, 0.17, 0.062, False, id="a round bottle's body, high up"),
+        pytest.param(0.04, 0.15, 0.14, 0.005, False, id="a tall mug's rim"),
+        pytest.param(0.04, 0.06, 0.05, 0.04, False, id="a block"),
+    ],
+)
+def test_only_a_grip_on_a_neck_counts_as_one(radius, height, grip_height, width, by_neck):
+    assert Load(rigid(position=(0, 0, -grip_height)), radius, height).hangs_by_neck(width) is by_neck
