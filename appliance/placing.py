@@ -33,6 +33,7 @@ _FREE_TURNS = 16  # about gravity, that are tried where the goal leaves them fre
 _TABLE_GAP = 0.001
 _STRAYS = 2  # points that the hand may pass through: fewer than any real surface has
 _PLACE_MARGIN = 0.006
+_FIXTURE_MARGIN, _RISE_STEP = 0.003, 0.003
 _LOAD_MARGIN = 0.008  # for the error in the load's estimate, and the noise of its points
 _SUPPORT_NOISE = 0.008
 _SUPPORT_RADIUS = 0.07
@@ -125,25 +126,20 @@ def clear_places(hand: Hand, scene: Scene, trial: Trials, seat: Seat | None = No
 
     The load's old place counts as taken: the cloud cannot tell it from its neighbours.
     """
-    load, width, spot = load_of(trial), trial.size("width")[0], trial.spot[0, :3, 3]
-    over_spot = letting_go(
-        hand, invert(load.tcp_from_object)[None], 0 if seat else _most_lean(trial), load.radius, spot[2]
-    )
-    turns = np.linspace(0, 2 * np.pi, seat.turns if seat else _FREE_TURNS, endpoint=False)
-    places = rigid(trial.spot[0, :3, :3], spot * (1, 1, 0)) @ turn_about_z(turns) @ over_spot
+    if seat:
+        return _seated_places(hand, scene, trial, seat)
+    load, spot = load_of(trial), trial.spot[0, :3, 3]
+    over_spot = letting_go(hand, invert(load.tcp_from_object)[None], _most_lean(trial), load.radius, spot[2])
+    places = rigid(trial.spot[0, :3, :3], spot * (1, 1, 0)) @ _turns(_FREE_TURNS) @ over_spot
     points = scene.coarse.points
     aside, low = np.hypot(*(points[:, :2] - spot[:2]).T), points[:, 2] < spot[2] + _SUPPORT_NOISE
-    # The fingers may come close to the support that they have just used, but to nothing else.
-    support = aside < seat.radius if seat else low & (aside < _SUPPORT_RADIUS)
-    # Geometry cannot tell a fixture from what lies in it, so the spot's level has judged that.
-    is_taken = not seat and np.count_nonzero((aside < load.radius) & ~low) > _STRAYS
+    is_taken = np.count_nonzero((aside < load.radius) & ~low) > _STRAYS
     if is_taken or not _above_table(hand, places[:1], trial)[0]:
         return places[:0]
-    for margin, obstacles in ((_PLACE_MARGIN, points[~support]), (0.0, points[support])):
-        places = places[
-            can_let_go(hand, places, width, opening_of(hand, trial)[0], obstacles, margin, _STRAYS)
-        ]
-    return places
+    # The fingers may come close to the support that they have just used, but to nothing else.
+    support = low & (aside < _SUPPORT_RADIUS)
+    places = places[_clear_of(points[~support], _PLACE_MARGIN, hand, places, trial)]
+    return places[_clear_of(points[support], 0.0, hand, places, trial)]
 
 
 def can_let_go(
@@ -163,14 +159,48 @@ def can_let_go(
 
 
 def can_seat(hand: Hand, scene: Scene, trials: Trials, seat: Seat) -> Array:
-    """Whether the hand clears the table and the fixture, with the part seated in any of its turns."""
-    frame, points = seat.frame(scene.world_from_table), scene.coarse.points
-    fixture = points[np.linalg.norm(points[:, :2] - frame[:2, 3], axis=1) < seat.radius]
-    over_seat = letting_go(hand, invert(trials.held) @ trials.pick, 0.0, trials.size("radius"), 0.0)
-    sizes = trials.size("width"), opening_of(hand, trials)
-    turns = turn_about_z(np.linspace(0, 2 * np.pi, seat.turns, endpoint=False))
-    clear = [can_let_go(hand, frame @ turn @ over_seat, *sizes, fixture, 0.0, _STRAYS) for turn in turns]
-    return np.any(clear, axis=0) & _has_headroom(hand, frame @ over_seat, trials)
+    """Whether the hand clears the table and the fixture, with the part over its seat in any of its turns."""
+    return _over_seat(hand, scene, trials, seat, seat.leeway, 0.0)[1].any(axis=0)
+
+
+def _seated_places(hand: Hand, scene: Scene, trial: Trials, seat: Seat) -> Transform:
+    """As low as the hand can be without grazing the fixture. The part falls the rest of the way.
+
+    Geometry cannot tell a fixture from what lies in it, so the spot's level has judged whether it is free.
+    """
+    others = scene.coarse.points[~_is_fixture(scene, seat)]
+    lower = [(rise, _FIXTURE_MARGIN) for rise in np.arange(0, seat.leeway - 1e-6, _RISE_STEP)]
+    for rise, margin in (*lower, (seat.leeway, 0.0)):
+        places, clear = _over_seat(hand, scene, trial, seat, rise, margin)
+        places = places[clear]
+        if len(places := places[_clear_of(others, _PLACE_MARGIN, hand, places, trial)]):
+            break
+    return places
+
+
+def _over_seat(
+    hand: Hand, scene: Scene, trials: Trials, seat: Seat, rise: float, margin: float
+) -> tuple[Transform, Array]:
+    """By turn and by trial: the hand's pose, and whether it clears the table and the fixture there."""
+    upright = letting_go(hand, invert(trials.held) @ trials.pick, 0.0, trials.size("radius"), rise)
+    places = seat.frame(scene.world_from_table) @ _turns(seat.turns)[:, None] @ upright
+    fixture = scene.coarse.points[_is_fixture(scene, seat)]
+    clear = np.array([_clear_of(fixture, margin, hand, turned, trials) for turned in places])
+    return places, clear & _has_headroom(hand, places[0], trials)
+
+
+def _is_fixture(scene: Scene, seat: Seat) -> Array:
+    middle = seat.frame(scene.world_from_table)[:2, 3]
+    return np.linalg.norm(scene.coarse.points[:, :2] - middle, axis=1) < seat.radius
+
+
+def _turns(count: int) -> Transform:
+    return turn_about_z(np.linspace(0, 2 * np.pi, count, endpoint=False))
+
+
+def _clear_of(points: Points, margin: float, hand: Hand, places: Transform, trials: Trials) -> Array:
+    """There is a trial for each place, or one for all."""
+    return can_let_go(hand, places, trials.size("width"), opening_of(hand, trials), points, margin, _STRAYS)
 
 
 def _has_headroom(hand: Hand, places: Transform, trials: Trials) -> Array:

@@ -14,14 +14,18 @@ from train_sim.tasks import Task
 def varied_scene(task: Task, rng: Generator) -> list[Thing]:
     """Some things stand, and some are not the task's."""
     shapes = draw(task.objects, rng)
+    if task.fixture:  # Its parts are all alike. What is hard is to tell how one lies in a heap of them.
+        shapes = max(shapes, draw(task.objects, rng), key=len)
     # Among many objects the search takes an easy one, and learns little of the rest. The big ones are hard.
-    if rng.random() < 0.5:
+    elif rng.random() < 0.5:
         shapes = sorted(shapes, key=lambda shape: -shape.usual_mass)[: task.objects.count[0]]
     if task.strangers and rng.random() < 0.3:
         shapes = shapes[: rng.integers(0, len(shapes) + 1)]
         shapes += [make(str(kind), rng) for kind in rng.choice(task.strangers, rng.integers(1, 4))]
     standing_share = rng.choice([0.0, 0.0, 0.0, 0.4, 1.0])
+    heaped = task.objects.kinds if task.fixture else ()
     stood = [shape for shape in shapes if shape.kind == "wall" or rng.random() < standing_share]
+    stood = [shape for shape in stood if shape.kind not in heaped]
     dropped = [shape for shape in shapes if shape not in stood]
     return arrange(draw(task.supports, rng) + stood, dropped, rng, task.support_kinds, _furniture(task, rng))
 

@@ -6,7 +6,7 @@ import numpy as np
 from pydantic import Field, PositiveInt, model_validator
 
 from appliance.geometry import Transform, invert, rigid, turn_about_z
-from appliance.settings import Length, Metres, Settings
+from appliance.settings import Length, Metres, Position, Settings
 
 
 class Site(Settings):
@@ -20,6 +20,8 @@ class Seat(Site):
     height: Metres  # of the seated part's base, above the table
     radius: Length  # of the whole fixture, with a part in it
     turns: PositiveInt = 1  # in how many ways the part fits, about its up axis
+    leeway: Metres = 0.0  # how much higher than usual it may be let go, so that the hand clears the fixture
+    part: tuple[tuple[Position, Position, Position], ...] = Field(default=(), repr=False)  # its triangles
 
     def frame(self, world_from_table: Transform) -> Transform:
         """table_from_seat."""
@@ -44,4 +46,6 @@ class Goal(Settings):
         """With its fixture somewhere else."""
         if site is None or self.seat is None:
             return self
-        return self.model_copy(update={"seat": self.seat.model_copy(update=site.model_dump())})
+        return self.model_copy(
+            update={"seat": self.seat.model_copy(update=site.model_dump(include=set(Site.model_fields)))}
+        )

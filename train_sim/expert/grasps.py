@@ -13,12 +13,14 @@ from appliance.hse3s.trials import FINGER_ROOMS
 from appliance.kernels import kernel
 from appliance.placing import WRIST_HEIGHT, can_let_go, letting_go, lowest_wrist, most_lean
 from train_sim.expert.pinch import centred, pinch
-from train_sim.shapes.shape import Stance, Thing
+from train_sim.shapes.shape import Shape, Stance, Thing
 
 _ENOUGH, _MOST_ROUNDS, _BARREN_ROUNDS = 220, 6, 4
 _PAIRS_A_ROUND, _APPROACHES_A_PAIR = 300, 5
 _MOST_SKEW, _MOST_TAPER = np.radians(12), np.radians(24)
 _FERTILE = 0.02  # surface this near a good contact is worth more tries
+_DEPTHS, _SHALLOW = (0.005, 0.024), (0.004, 0.011)  # of a contact, behind the fingertips
+_SEATING_PAIRS = 8000
 _MARGIN = 0.002  # that the policy's error may use up
 _TIGHT = 0.85
 _OVERTURNED = np.radians(165)
@@ -65,11 +67,11 @@ def grasps_of(
     level = stood and stance.frame[2, 2] < np.cos(_OVERTURNED)
     grasps = Grasps.joined([])
     for attempt in range(_MOST_ROUNDS):
-        found = _antipodal(hand, thing, rng.choice(fertile, _PAIRS_A_ROUND), level, rng)
+        found = _antipodal(hand, thing, rng.choice(fertile, _PAIRS_A_ROUND), _DEPTHS, level, rng)
         found = found.weighted(ease(hand, found.poses, found.widths, 1.5 * _MARGIN))
         if stood:
             found = found.weighted(ease_of_standing(hand, stance, found.poses, found.widths, 1.5 * _MARGIN))
-        found = _sound(hand, thing, stance, _clear(hand, thing, found, others))
+        found = _sound(hand, thing, stance, _among(hand, _off_itself(hand, thing, found), others))
         if len(found) and not len(grasps):
             poses = invert(thing.pose) @ found.poses
             middles = poses[:, :3, 3] + poses[:, :3, 2] * hand.reach / 2
@@ -77,6 +79,35 @@ def grasps_of(
             fertile = np.flatnonzero(contacts.query(points, distance_upper_bound=_FERTILE)[0] < _FERTILE)
         grasps = Grasps.joined([grasps, found])
         if len(grasps) >= _ENOUGH or (not len(grasps) and attempt + 1 == _BARREN_ROUNDS):
+            break
+    return grasps
+
+
+def seating_grasps(hand: Hand, part: Shape, stance: Stance) -> list[Grasps]:
+    """In the part's frame: those that set it down in its fixture, then any that must let it fall there.
+
+    They do not depend on how it lies, so they can be listed once, and densely.
+    """
+    rng, thing, lists = np.random.default_rng(0), Thing(part, np.eye(4)), []
+    tiers = [(stance._replace(leeway=0.0), _DEPTHS, 1), (stance, _SHALLOW, 3)]
+    for each, depths, effort in tiers if stance.leeway else tiers[:1]:
+        contacts = rng.integers(len(part.surface.points), size=effort * _SEATING_PAIRS)
+        found = _off_itself(hand, thing, _antipodal(hand, thing, contacts, depths, False, rng))
+        lists.append(found.weighted(ease_of_standing(hand, each, found.poses, found.widths, 1.5 * _MARGIN)))
+    return lists
+
+
+def grasps_to_seat(
+    hand: Hand, thing: Thing, stance: Stance, seating: list[Grasps], others: Points, rng: Generator
+) -> Grasps:
+    """In the base frame. A later list of `seating` grasps is used only where the earlier have few."""
+    grasps = Grasps.joined([])
+    for listed in seating:
+        found = Grasps(stance.frame @ listed.poses, listed.widths, listed.merits)
+        found = found.weighted(ease(hand, found.poses, found.widths, 1.5 * _MARGIN))
+        found = _among(hand, found[rng.permutation(len(found))[: 3 * _ENOUGH]], others)
+        grasps = Grasps.joined([grasps, _sound(hand, thing, stance, found)])
+        if len(grasps) >= _ENOUGH / 4:
             break
     return grasps
 
@@ -92,12 +123,13 @@ def ease(hand: Hand, table_from_tcp: Transform, widths: Array, margin: float) ->
 
 def ease_of_standing(hand: Hand, stance: Stance, picks: Transform, widths: Array, margin: float) -> Array:
     lean = most_lean(stance.radius, stance.height) if stance.nest is None else 0.0
-    places = letting_go(hand, invert(stance.frame) @ picks, lean, stance.radius, stance.support)
-    eases = ease(hand, places, widths, margin)
+    held = rigid(position=(0, 0, stance.leeway)) @ invert(stance.frame) @ picks
+    eases = ease(hand, letting_go(hand, held, lean, stance.radius, stance.support), widths, margin)
     if stance.nest is not None:
-        seated = invert(stance.frame) @ picks
-        eases *= can_let_go(
-            hand, seated, widths, opening_for(hand, widths), stance.nest, margin + _MARGIN / 2
+        rows = eases > 0
+        over_seat, widths = letting_go(hand, held[rows], 0.0, stance.radius, 0.0), widths[rows]
+        eases[rows] *= can_let_go(
+            hand, over_seat, widths, opening_for(hand, widths), stance.nest, margin + _MARGIN / 2
         )
     return eases
 
@@ -112,11 +144,13 @@ def room_among(hand: Hand, poses: Transform, widths: Array, others: Points, marg
     return room
 
 
-def _clear(hand: Hand, thing: Thing, grasps: Grasps, others: Points) -> Grasps:
+def _off_itself(hand: Hand, thing: Thing, grasps: Grasps) -> Grasps:
     boxes = hand.boxes(opening_for(hand, grasps.widths))
     own = invert(thing.pose) @ grasps.poses
-    clear = ~touches_approaching(grown(boxes, _MARGIN / 2), own, thing.shape.surface.sparse)
-    grasps = grasps[clear]
+    return grasps[~touches_approaching(grown(boxes, _MARGIN / 2), own, thing.shape.surface.sparse)]
+
+
+def _among(hand: Hand, grasps: Grasps, others: Points) -> Grasps:
     return grasps.weighted(room_among(hand, grasps.poses, grasps.widths, others, _MARGIN) ** 4)
 
 
@@ -135,7 +169,9 @@ def _sound(hand: Hand, thing: Thing, stance: Stance, grasps: Grasps) -> Grasps:
     return Grasps(centred(grasps.poses, held.offset), held.width, merits * grasps.merits)[good]
 
 
-def _antipodal(hand: Hand, thing: Thing, first: Array, level: bool, rng: Generator) -> Grasps:
+def _antipodal(
+    hand: Hand, thing: Thing, first: Array, depths: tuple[float, float], level: bool, rng: Generator
+) -> Grasps:
     """Hands around pairs of opposite surface points, from every side but below, and at every depth."""
     points, normals = thing.shape.surface
     searched, through_body = len(thing.shape.surface.sparse), rng.random(len(first)) < 0.5
@@ -148,8 +184,7 @@ def _antipodal(hand: Hand, thing: Thing, first: Array, level: bool, rng: Generat
         across = thing.pose[2, :3] * np.sign(across[:, :1]) + 0.05 * across
     approach = unit(np.cross(closing, across))
     approach *= np.where(approach @ thing.pose[2, :3] > 0.1, -1, 1)[:, None]
-    depths = rng.uniform(0.005, 0.024, len(widths))
-    ahead = hand.pad.max[2] + hand.advance_at(widths) - depths
+    ahead = hand.pad.max[2] + hand.advance_at(widths) - rng.uniform(*depths, len(widths))
     centres = points[first] - closing * widths[:, None] / 2 - approach * ahead[:, None]
     poses = rigid(np.stack([closing, np.cross(approach, closing), approach], axis=-1), centres)
     return Grasps(thing.pose @ poses, widths, np.ones(len(widths)))

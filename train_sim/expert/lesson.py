@@ -1,6 +1,7 @@
 """A settled scene together with all that the expert knows of it. Everything is in the base frame."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 from numpy.random import Generator
@@ -8,7 +9,8 @@ from scipy.spatial import KDTree
 
 from appliance.geometry import Array, Points, transform_points
 from appliance.turning import UPSIDE_DOWN
-from train_sim.expert.grasps import Grasps, grasps_of
+from train_sim.expert.grasps import Grasps, grasps_of, grasps_to_seat, seating_grasps
+from train_sim.shapes.parts import Parts
 from train_sim.shapes.shape import Stance, Thing
 from train_sim.tasks import TILT_TOLERANCE, Task
 
@@ -48,7 +50,11 @@ def study(task: Task, things: list[Thing], rng: Generator) -> Lesson:
     for index in np.flatnonzero(wanted):
         thing = things[index]
         near = (owners != index) & (np.linalg.norm(points - thing.centre, axis=1) < thing.shape.radius + 0.2)
-        grasps = grasps_of(hand, thing, stances[index], placed, points[near], rng)
+        if task.fixture:
+            seating = _seating_grasps(task)[: 2 if stances[index].leeway else 1]
+            grasps = grasps_to_seat(hand, thing, stances[index], seating, points[near], rng)
+        else:
+            grasps = grasps_of(hand, thing, stances[index], placed, points[near], rng)
         if placed and thing.tilt > UPSIDE_DOWN and len(grasps) < _FEW:
             footings[index] = thing.stance(thing.pose[:3, 0])._replace(tipping=_CANNOT_TIP)  # any handle up
             grasps = grasps_of(hand, thing, footings[index], placed, points[near], rng).weighted(_HALF_WAY)
@@ -56,6 +62,13 @@ def study(task: Task, things: list[Thing], rng: Generator) -> Lesson:
         fairness = (_GOOD_MERIT * grasps.merits.max(initial=1e-9)) ** -0.5
         lists.append(grasps.weighted(fairness * (_BURIED if buried[index] else 1.0)))
     return Lesson(things, stances, footings, wanted, buried, supports, Grasps.joined(lists))
+
+
+@cache
+def _seating_grasps(task: Task) -> list[Grasps]:
+    assert isinstance(task.objects, Parts)
+    part = task.objects.models[0].shape
+    return seating_grasps(task.hand, part, _stance(task, Thing(part, np.eye(4))))
 
 
 def _surfaces(things: list[Thing]) -> tuple[Points, Array]:
@@ -71,7 +84,9 @@ def _stance(task: Task, thing: Thing) -> Stance:
     if task.goal.seat:
         (fixture,), height = task.furniture(), task.goal.seat.height
         nest = fixture.shape.surface.sparse - (0, 0, height)
-        return stance._replace(tipping=_JAMMING, support=height, nest=nest)
+        # An arm can seldom hold a hand level at both ends, so what is upside down is better laid down first.
+        leeway = task.goal.seat.leeway * (thing.tilt <= UPSIDE_DOWN)
+        return stance._replace(tipping=_JAMMING, support=height, nest=nest, leeway=leeway)
     return stance._replace(support=task.goal.support_height[0])
 
 

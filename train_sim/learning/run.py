@@ -35,8 +35,14 @@ class Run:
     successes: list[bool] = field(default_factory=list)
 
     @property
-    def recipe(self) -> tuple[Task, int, str, str | None]:
-        return self.task, self.seed, self.learner, self.preset
+    def recipe(self) -> tuple[dict[str, Any], int, str, str | None]:
+        """Without the copy of a fixture's part, which earlier checkpoints lack."""
+        return (
+            self.task.model_dump(exclude={"goal": {"seat": {"part"}}}),
+            self.seed,
+            self.learner,
+            self.preset,
+        )
 
     def networks(self) -> dict[str, LevelNetwork]:
         """As they ship: with the last value fitted to the attempts so far."""
@@ -54,10 +60,15 @@ class Run:
         return networks
 
     def inherit(self, others: dict[str, dict[str, torch.Tensor]]) -> None:
-        """Starts each level with the weights of its namesake among the others, where they fit."""
+        """Starts each level with the weights of its namesake among the others, where they fit.
+
+        A level that has none takes those of one with the same gaze, which has at least learned to see.
+        """
+        gazes = {level.name: level.gaze for level in self.task.schedule.levels}
         for name, network in networks_for(self.task.schedule, self.seed).items():
             weights = network.state_dict()
-            theirs = others.get(name, {})
+            alike = (others[other] for other in others if gazes.get(other) == gazes[name])
+            theirs = others.get(name) or next(alike, {})
             weights |= {key: value for key, value in theirs.items() if value.shape == weights[key].shape}
             self.students[name] = {"network": weights}
 

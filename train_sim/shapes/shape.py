@@ -68,6 +68,7 @@ class Stance(NamedTuple):
     tipping: float  # the least tilt from which it falls over
     support: float = 0.0  # how high it then stands, at least
     nest: Points | None = None  # the fixture around it, in its frame
+    leeway: float = 0.0  # how much higher than usual it may be let go, over that fixture
 
 
 @dataclass(frozen=True, eq=False)
