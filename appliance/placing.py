@@ -20,6 +20,7 @@ from appliance.hand import APPROACH, Hand
 from appliance.hse3s.goal import Seat
 from appliance.hse3s.trials import Trials
 from appliance.load import Load
+from appliance.part import squeezed
 from appliance.perception.scene import Scene
 
 # Under the middle of the base as the hand lets go. Any tilt lowers its edge, so a wide load gets more.
@@ -182,7 +183,8 @@ def _over_seat(
     hand: Hand, scene: Scene, trials: Trials, seat: Seat, rise: float, margin: float
 ) -> tuple[Transform, Array]:
     """By turn and by trial: the hand's pose, and whether it clears the table and the fixture there."""
-    upright = letting_go(hand, invert(trials.held) @ trials.pick, 0.0, trials.size("radius"), rise)
+    in_hand = squeezed(hand, seat, invert(trials.pick) @ trials.held, opening_of(hand, trials))
+    upright = letting_go(hand, invert(in_hand), 0.0, trials.size("radius"), rise)
     places = seat.frame(scene.world_from_table) @ _turns(seat.turns)[:, None] @ upright
     fixture = scene.coarse.points[_is_fixture(scene, seat)]
     clear = np.array([_clear_of(fixture, margin, hand, turned, trials) for turned in places])
