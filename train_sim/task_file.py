@@ -120,10 +120,19 @@ def _schedule(objects: Stock | Parts, goal: Goal) -> Schedule:
     spin = Spin(angles=36, over_degrees=360, temperature=0.1)
     heading = Level(name="heading", gaze=base.gaze, action=spin, share=base.share)
     side = max(2.5 * goal.seat.radius, 0.12)
-    vacancy = Level(name="spot", gaze=Gaze(sides=(side, side, side)), threshold=0.5, share=base.share)
+    vacancy = Level(name="spot", gaze=Gaze(sides=(side, side, side)), threshold=0.5, share=like.grasp[-1].share)
+    # Only once its pose is known does it show whether a grasp suits the fixture, so more of them get that far.
+    held = (up, centre, heading, base.model_copy(update={"passes": 3, "threshold": 0.1}))
     return like.model_copy(
         update={
-            "held": (up, centre, heading, base.model_copy(update={"passes": 3, "threshold": 0.1})),
+            "grasp": tuple(_with_relief(level, level.share) for level in like.grasp),
+            "held": tuple(_with_relief(level, like.grasp[-1].share) for level in held),
             "spot": (vacancy,),
+            "outcome": _with_relief(like.outcome, like.outcome.share),
         }
     )
+
+
+def _with_relief(level: Level, share: float) -> Level:
+    """A flange that lies flat on the table may be all that tells which way round a part is."""
+    return level.model_copy(update={"gaze": level.gaze.model_copy(update={"relief": True}), "share": share})

@@ -21,6 +21,8 @@ def draw(scene: Scene, gaze: Gaze, table_from_gaze: Transform) -> Array:
     """(trials, CHANNELS, pixels, pixels) of uint8."""
     sides = np.array(gaze.sides)
     cloud = scene.coarse if sides.min() / gaze.pixels > 1.1 * COARSE_VOXEL else scene.fine
+    if gaze.relief:
+        cloud = scene.with_relief
     # The box becomes the unit cube.
     cube_from_table = invert(table_from_gaze)
     cube_from_table[:, :3, 3] += sides / 2 - gaze.centre

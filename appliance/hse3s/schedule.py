@@ -19,6 +19,7 @@ class Gaze(Settings):
     centre: Position = (0.0, 0.0, 0.0)
     pixels: int = Field(default=32, ge=8, le=128, multiple_of=4)
     style: Literal["both_sides", "paper"] = "both_sides"  # the paper's: the near side alone, dilated
+    relief: bool = False  # whether it also shows what lies too flat to be in the cloud, such as a flange
 
 
 class Level(Settings):

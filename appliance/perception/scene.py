@@ -22,6 +22,7 @@ _BORDER = 0.05  # how far the maps reach beyond the workspace, for what overhang
 _SURROUNDINGS = 0.3  # how far beyond the maps a point can be in the way of the arm
 _LEAST_SHARE = 40_000  # points, to be worth waking a thread for
 _CEILING = 1.0
+_LEAST_RELIEF = 0.0015
 _LOW = 0.016  # a point nearer the table than this may be the table's
 
 
@@ -35,10 +36,22 @@ class Scene:
     coarse: Tiles
     bare: Array  # [x, y] over the workspace and its border: whether the table's surface was seen in that cell
     table_found: bool
+    relief: Array | None = None  # [x, y]: the mean height of the table and of what is too thin to tell from it
 
     def world_points(self) -> Points:
         """Everything above the table, at the coarse spacing."""
         return transform_points(self.world_from_table, self.coarse.points)
+
+    @cached_property
+    def with_relief(self) -> Tiles:
+        """The fine points, and more on the bulges of the relief. Those are hints: some are only noise."""
+        if self.relief is None:
+            return self.fine
+        steps = round(CELL / VOXEL)
+        heights = ndimage.zoom(self.relief, steps, order=1, mode="nearest", grid_mode=True)
+        bulging = heights > _LEAST_RELIEF
+        points = np.column_stack([(np.argwhere(bulging) + 0.5) * CELL / steps, heights[bulging]])
+        return tile(np.concatenate([self.fine.points, points + _corner(self.workspace)]))
 
     @cached_property
     def inside(self) -> Points:
@@ -136,7 +149,8 @@ def _scene(points: Points, table: Table | None, nominal: Transform, workspace: B
     above = np.concatenate(by_shares(_points_above, floors, noise))
     fine = without_specks(thin(above, VOXEL), 4 * VOXEL, 4)
     bare = (counts > 0) & ~raised
-    return Scene(world_from_table, workspace, tile(fine), tile(thin(fine, COARSE_VOXEL)), bare, bool(table))
+    coarse, relief = thin(fine, COARSE_VOXEL), sums / np.maximum(counts, 1)
+    return Scene(world_from_table, workspace, tile(fine), tile(coarse), bare, bool(table), relief)
 
 
 def _corner(workspace: Box) -> Array:
