@@ -161,7 +161,7 @@ def can_let_go(
 
 def can_seat(hand: Hand, scene: Scene, trials: Trials, seat: Seat) -> Array:
     """Whether the hand clears the table and the fixture, with the part over its seat in any of its turns."""
-    return _over_seat(hand, scene, trials, seat, seat.leeway, 0.0)[1].any(axis=0)
+    return _over_seat(hand, scene, trials, seat, seat.leeway, 0.0)[1].sum(axis=0) > 0
 
 
 def _seated_places(hand: Hand, scene: Scene, trial: Trials, seat: Seat) -> Transform:

@@ -29,6 +29,7 @@ class Arm(str, Enum):
 @app.command()
 def demo(
     task: TaskOption = "mugs",
+    bundle: BundleOption = None,
     port: Annotated[int, typer.Option(min=1, max=65535)] = 8080,
     seed: SeedOption = 0,
     cycles: Annotated[int, typer.Option(min=0, help="How many picks it makes of its own first.")] = 6,
@@ -43,7 +44,7 @@ def demo(
     if commission:
         rehearse(task, port, seed)
     else:
-        demo(task, port, seed, cycles)
+        demo(task, port, seed, cycles, bundle)
 
 
 app.command()(preview)

@@ -120,8 +120,10 @@ def _schedule(objects: Stock | Parts, goal: Goal) -> Schedule:
     spin = Spin(angles=36, over_degrees=360, temperature=0.1)
     heading = Level(name="heading", gaze=base.gaze, action=spin, share=base.share)
     side = max(2.5 * goal.seat.radius, 0.12)
-    vacancy = Level(name="spot", gaze=Gaze(sides=(side, side, side)), threshold=0.5, share=like.grasp[-1].share)
-    # Only once its pose is known does it show whether a grasp suits the fixture, so more of them get that far.
+    vacancy = Level(
+        name="spot", gaze=Gaze(sides=(side, side, side)), threshold=0.5, share=like.grasp[-1].share
+    )
+    # Only the part's pose shows whether a grasp suits the fixture, so no grasp is pruned before that.
     held = (up, centre, heading, base.model_copy(update={"passes": 3, "threshold": 0.1}))
     return like.model_copy(
         update={

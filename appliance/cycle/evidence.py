@@ -10,6 +10,8 @@ from appliance.cycle.orders import Miss
 from appliance.cycle.posture import Arrival, Posture
 from appliance.devices.gripper import Grip
 from appliance.geometry import Array, Points, Transform, invert, rigid, transform_points
+from appliance.hse3s.goal import Seat
+from appliance.part import surface_of
 from appliance.perception.scene import Scene
 from appliance.perception.voxels import without_specks
 from appliance.placing import PLACE_GAP
@@ -23,6 +25,7 @@ _LEAST_POINTS = 15
 _STRAYS = 5  # points that an edge can smear above the top
 _HEIGHT_ERROR = 0.008, 0.08  # of the load's estimate: in metres, and as a share
 _SUPPORT_RADIUS, _SUPPORT_NOISE = 0.06, 0.003
+_ON_PART, _LEAST_ON_PART, _PERCHED = 0.004, 0.8, 0.003
 _SEEN_THROUGH, _MOST_SEEN_THROUGH = 0.004, 0.65
 
 
@@ -61,6 +64,19 @@ def judge_place(plan: Plan, before: Scene, looks: Sequence[Look], postures: Sequ
     arrival = Arrival(points, float(highest[0, 2]), cut_off, base_from_spot, looks)
     doubt = Miss.PLACE_NOT_CONFIRMED if excess > allowed and not postures else None
     return next(filter(None, (posture(arrival) for posture in postures)), doubt)
+
+
+def judge_seat(seat: Seat, before: Scene, looks: Sequence[Look]) -> Miss | None:
+    """What is new in the fixture must lie on the surface of a seated part, and end at its height."""
+    seat_from_table, surface = invert(seat.frame(before.world_from_table)), surface_of(seat)[0]
+    old = transform_points(seat_from_table, before.fine.points)
+    floor = max(_ABOVE_SUPPORT, _ABOVE_TABLE - seat.height)
+    new = _new_points(looks, seat_from_table @ invert(before.world_from_table), old, floor, seat.radius)
+    if len(new) < _LEAST_POINTS:
+        return Miss.PLACE_NOT_CONFIRMED
+    on_part = np.mean(KDTree(surface).query(new)[0] < _ON_PART)
+    excess = np.sort(new[:, 2])[-_STRAYS] - surface[:, 2].max()
+    return None if on_part >= _LEAST_ON_PART and excess < _PERCHED else Miss.MISPLACED
 
 
 def _new_points(

@@ -15,7 +15,7 @@ from typing import Protocol
 from appliance.calibration.drift import drift_of
 from appliance.config import CellConfig
 from appliance.cycle.choice import WORTH_ASKING_AGAIN
-from appliance.cycle.evidence import judge_grasp, judge_place
+from appliance.cycle.evidence import judge_grasp, judge_place, judge_seat
 from appliance.cycle.guidance import Guidance
 from appliance.cycle.help import Call, HelpRequest
 from appliance.cycle.look import Look, cloud_of
@@ -232,10 +232,15 @@ class Cycle:
     def _confirm(self, plan: Plan, before: Scene) -> Miss | None:
         """The second view is asked only if the first has doubts, and then both are judged together."""
         looks, postures = [], postures_of(self.order.task, self.config.search)
+        seat = self.planner.goal.seat
         for look in self.mover.look(self.watch):
             self.recorder.saw(look)
             looks.append(look)
-            if not (miss := judge_place(plan, before, looks, postures)):
+            if seat and seat.part:
+                miss = judge_seat(seat, before, looks)
+            else:
+                miss = judge_place(plan, before, looks, postures)
+            if not miss:
                 break
         return miss
 

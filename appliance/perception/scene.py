@@ -36,7 +36,9 @@ class Scene:
     coarse: Tiles
     bare: Array  # [x, y] over the workspace and its border: whether the table's surface was seen in that cell
     table_found: bool
-    relief: Array | None = None  # [x, y]: the mean height of the table and of what is too thin to tell from it
+    relief: Array | None = (
+        None  # [x, y]: the mean height of the table and of what is too thin to tell from it
+    )
 
     def world_points(self) -> Points:
         """Everything above the table, at the coarse spacing."""

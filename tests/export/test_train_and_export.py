@@ -107,7 +107,7 @@ def test_practice_learns_what_physics_makes_of_a_policy(rng):
 
 def test_the_bundle_answers_as_torch_does_and_plans(folder, tmp_path, tmp_path_factory, see, fallen_mug, rng):
     written_in_format(1, folder, released := tmp_path_factory.mktemp("released"))
-    export_bundle(released, tmp_path)
+    assert export_bundle(released, tmp_path) < 1e-5  # rounding the weights uses none of the tolerance
     bundle = load_bundle(tmp_path)
     maps = rng.integers(256, size=(33, 6, 8, 8), dtype=np.uint8)
     states = rng.normal(size=(33, bundle.references["align"].state.shape[1])).astype(np.float32)

@@ -9,20 +9,25 @@ import trimesh
 from typer.testing import CliRunner
 
 from appliance.clearance import opening_for
+from appliance.cycle.evidence import judge_seat
 from appliance.errors import InputError
-from appliance.geometry import from_pose, invert, rigid
+from appliance.geometry import from_pose, invert, rigid, to_pose
+from appliance.hse3s.gaze import draw
 from appliance.hse3s.search import Search
-from appliance.hse3s.trials import Stage
+from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import scene_in_base
-from appliance.placing import PLACE_GAP
+from appliance.placing import PLACE_GAP, clear_places
+from tests.appliance.cycle.evidence_survey import looks_at, scene_of
 from train_sim.attempt import attempt
 from train_sim.cli import app
 from train_sim.expert.lesson import study
 from train_sim.expert.teacher import Teacher
+from train_sim.learning.run import Run
 from train_sim.preview import examine
 from train_sim.scenes import arrange
 from train_sim.shapes.shape import Thing
 from train_sim.task_file import load_task
+from train_sim.tasks import Task
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 ON_THE_TABLE = 'name = "own"\ngoal = { support = "table" }\n[objects]\nmeshes = "parts"\nmass = 0.1\n'
@@ -173,6 +178,69 @@ def test_the_experts_labels_lead_a_search_to_the_bracket_and_know_a_full_fixture
     trials = search.spots(search.held_objects(search.grasps(scene.starts)), scene.cells_in(None))
     assert np.abs(scene.world_from_table @ trials.held - loose.pose).max() < 1e-4
     assert set(teacher.label(Stage.SPOT, brackets.schedule.spot[0], trials, trials).ravel()) == {1 - is_full}
+
+
+def places_for(task, scene, object_from_tcp, width, error=(0, 0, 0, 0, 0, 0)):
+    """Where the part is as it is let go, in its seat's frame."""
+    trial = Trials.starting_at(object_from_tcp[None]).concluding(Stage.GRASP)
+    trial = trial.looking_at(from_pose([error])).concluding(Stage.HELD)
+    trial.sizes[:] = width, 0.034, 0.04
+    places = scene.world_from_table @ clear_places(task.hand, scene, trial, task.goal.seat)
+    return to_pose(invert(task.base_from_seat) @ places @ invert(object_from_tcp))
+
+
+def test_errors_that_the_closing_pads_undo_do_not_reach_the_place(brackets, see):
+    on_its_upright_leg = from_pose([-0.028, 0, 0.05, np.pi, 0, 0])
+    scene = scene_in_base(see(*brackets.furniture()))
+    error = to_pose(on_its_upright_leg @ from_pose([0.003, 0, 0, 0, 0.05, 0.1]) @ invert(on_its_upright_leg))
+    (place,) = places_for(brackets, scene, on_its_upright_leg, 0.004, error)
+    assert place[:3] == pytest.approx((0, 0, PLACE_GAP), abs=0.0015)
+    assert place[3:] == pytest.approx(0, abs=0.01)
+
+
+def test_a_part_falls_into_its_seat_only_if_the_task_allows_it(brackets, see):
+    across_its_foot = from_pose([0.03, 0, 0.012, 0, -2.0, 0]) @ from_pose([0, 0, 0, 0, 0, np.pi / 2])
+    scene, goal = scene_in_base(see(*brackets.furniture())), brackets.goal
+    (place,) = places_for(brackets, scene, across_its_foot, 0.03)
+    assert 2 * PLACE_GAP < place[2] < brackets.fixture.most_drop_metres + 0.001
+    gentle = goal.model_copy(update={"seat": goal.seat.model_copy(update={"leeway": 0.0})})
+    assert not len(places_for(brackets.model_copy(update={"goal": gentle}), scene, across_its_foot, 0.03))
+
+
+def test_a_fixtures_gazes_show_a_flange_that_the_cloud_lacks(brackets, rng):
+    pose, gaze = from_pose([0.55, -0.05, 0, 0, 0, 0.7]), brackets.schedule.held[-1].gaze
+    scene = scene_of(looks_at([Thing(brackets.objects.one(rng), pose)], rng))
+    from_above = draw(scene, gaze, invert(scene.world_from_table) @ pose[None])[0, 1] > 0
+    assert from_above[13:19, 12:22].mean() > 0.7
+    assert from_above[13:19, :4].mean() < 0.2
+
+
+@pytest.mark.parametrize(
+    ("pose", "is_seated"),
+    [
+        ((0.001, -0.001, 0, 0, 0, 0), True),
+        ((0, 0, 0, 0, 0, np.pi), False),
+        ((0, -0.008, 0.005, -0.3, 0, 0), False),  # caught on a wall
+        ((0.2, 0, 0, 0, 0, 0), False),
+    ],
+)
+def test_only_a_seated_part_is_confirmed(brackets, rng, pose, is_seated):
+    nest, part = (
+        brackets.furniture(),
+        Thing(brackets.objects.one(rng), brackets.base_from_seat @ from_pose(pose)),
+    )
+    miss = judge_seat(brackets.goal.seat, scene_of(looks_at(nest, rng)), looks_at([*nest, part], rng))
+    assert (miss is None) == is_seated
+
+
+def test_a_run_from_before_the_part_was_in_the_bundle_goes_on(brackets):
+    old = brackets.model_dump()
+    del old["goal"]["seat"]["part"]
+    for level in old["schedule"]["held"]:
+        level["share"], level["gaze"]["relief"] = 0.32, False
+    assert Run(Task(**old), 0, "").recipe == Run(brackets, 0, "").recipe
+    old["fixture"]["yaw_degrees"] = 90
+    assert Run(Task(**old), 0, "").recipe != Run(brackets, 0, "").recipe
 
 
 def test_the_preview_draws_and_tells_of_each_part(brackets, tmp_path):

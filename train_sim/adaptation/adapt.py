@@ -33,6 +33,7 @@ from train_sim.adaptation.harvest import Share, harvest, taught_by
 from train_sim.adaptation.model import fitted, joined
 from train_sim.adaptation.outcomes import experts_attempts
 from train_sim.learning.inheritance import weights_from
+from train_sim.learning.network import round_as_stored
 from train_sim.learning.onnx_files import to_npz, to_onnx
 from train_sim.learning.student import students_for
 from train_sim.learning.team import Team
@@ -129,6 +130,7 @@ def _replacing(
     """In the bundle's own folder. Each network comes with an example of its inputs."""
     files, references = {}, dict(bundle.references)
     for name, (network, (maps, state, _)) in networks.items():
+        round_as_stored(network)
         with torch.no_grad():
             references[name] = Reference(
                 maps, state, network(torch.tensor(maps), torch.tensor(state)).numpy()

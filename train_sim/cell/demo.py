@@ -4,6 +4,7 @@ import json
 import signal
 from contextlib import suppress
 from math import degrees
+from pathlib import Path
 from queue import Empty
 from secrets import token_hex
 from urllib.parse import quote
@@ -32,7 +33,7 @@ _WAITING = {
 }
 
 
-def demo(task: str, port: int, seed: int, cycles: int) -> None:
+def demo(task: str, port: int, seed: int, cycles: int, bundle: Path | None = None) -> None:
     """Until Ctrl-C or SIGTERM."""
     chosen = load_task(task)
     listen("127.0.0.1", port).close()
@@ -42,20 +43,23 @@ def demo(task: str, port: int, seed: int, cycles: int) -> None:
     with (
         suppress(KeyboardInterrupt),
         listener,
-        running(chosen, None, VirtualCell(seed=seed), port, embedded_by=(page,)) as (cell, service),
+        running(chosen, bundle, VirtualCell(seed=seed, hand=chosen.hand), port, embedded_by=(page,)) as (
+            cell,
+            service,
+        ),
         controls(listener, service) as wishes,
     ):
         try:
             attendant = _Attendant(cell, service, chosen, np.random.default_rng(seed))
             for _ in range(cycles):
-                attendant.attend(service.pick_place(task=task, request_id=_request_id()))
+                attendant.attend(service.pick_place(task=chosen.name, request_id=_request_id()))
             service.make_ready()
             cell.pace, fragment = 1.0, f"/#token={quote(service.operator_token, safe='')}"
             _say(
                 f"\nThe arm now moves in real time, until Ctrl-C. Watch it work:\n\n{page}{fragment}\n\n"
                 f"Or ask for a pick, and follow it on the operator's page alone, {service.url}{fragment}\n\n"
                 f"curl -s {service.url}/pick_place -H 'Authorization: Bearer {service.token}' "
-                f"-H 'Content-Type: application/json' -d '{json.dumps({'task': task})}'\n\n"
+                f"-H 'Content-Type: application/json' -d '{json.dumps({'task': chosen.name})}'\n\n"
                 f"The operator's token is {service.operator_token}\n"
             )
             attendant.stay(wishes)

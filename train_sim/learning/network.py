@@ -56,6 +56,15 @@ def networks_for(schedule: Schedule, seed: int) -> dict[str, LevelNetwork]:
         return {level.name: LevelNetwork(level) for level in schedule.levels}
 
 
+@torch.no_grad()
+def round_as_stored(network: nn.Module) -> None:
+    """To the half precision of a bundle's matrices, so that its answers are the bundle's own."""
+    gains = {layer.patch.weight: layer.gain for layer in network.modules() if isinstance(layer, Halving)}
+    for matrix in (each for each in network.parameters() if each.ndim > 1):
+        gain = gains.get(matrix, 1.0)
+        matrix.copy_((gain * matrix).half().float() / gain)
+
+
 def answering(networks: dict[str, LevelNetwork]) -> Callable[[str, Array, Array], Array]:
     """A function of a level's name, maps and states, in full precision, like an inference back end's."""
 

@@ -8,12 +8,20 @@ from typing import Any
 import torch
 
 from appliance.errors import InputError, describe
-from train_sim.learning.network import LevelNetwork, networks_for
+from train_sim.learning.network import LevelNetwork, networks_for, round_as_stored
 from train_sim.learning.practice import fit_head
 from train_sim.tasks import Task
 
 FORMAT = 3
 CHECKPOINT = "checkpoint.pt"
+
+# What release 0.2.0 worked out otherwise for a task with a fixture. Its runs go on as they began.
+_OF_A_LEVEL = {"share": True, "gaze": {"relief"}}
+_NEW_TO_FIXTURES: dict[str, Any] = {
+    "goal": {"seat": {"part"}},
+    "schedule": {"outcome": _OF_A_LEVEL}
+    | {stage: {"__all__": _OF_A_LEVEL} for stage in ("grasp", "held", "spot")},
+}
 
 # All that the clock, or a kill, decides about a round: how far the run had come, from 0 to 1, and whether
 # it had just been resumed, which empties the replay.
@@ -36,13 +44,9 @@ class Run:
 
     @property
     def recipe(self) -> tuple[dict[str, Any], int, str, str | None]:
-        """Without the copy of a fixture's part, which earlier checkpoints lack."""
-        return (
-            self.task.model_dump(exclude={"goal": {"seat": {"part"}}}),
-            self.seed,
-            self.learner,
-            self.preset,
-        )
+        """What a run must share with another to go on from it."""
+        task = self.task.model_dump(exclude=_NEW_TO_FIXTURES if self.task.fixture else None)
+        return task, self.seed, self.learner, self.preset
 
     def networks(self) -> dict[str, LevelNetwork]:
         """As they ship: with the last value fitted to the attempts so far."""
@@ -57,6 +61,8 @@ class Run:
                 torch.tensor(self.successes).float(),
                 self.task.schedule.heeds_grasp,
             )
+        for network in networks.values():
+            round_as_stored(network)
         return networks
 
     def inherit(self, others: dict[str, dict[str, torch.Tensor]]) -> None:

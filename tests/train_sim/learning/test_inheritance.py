@@ -25,6 +25,18 @@ def test_a_level_inherits_what_fits_from_its_namesake():
     assert ours["from_gaze.weight"].shape != theirs["up"]["from_gaze.weight"].shape
 
 
+def test_a_level_without_a_namesake_inherits_from_one_with_its_gaze():
+    task, theirs = load_task("blocks"), weights_from("blocks")
+    renamed = task.schedule.outcome.model_copy(update={"name": "verdict"})
+    run = Run(
+        task.model_copy(update={"schedule": task.schedule.model_copy(update={"outcome": renamed})}), 0, ""
+    )
+    run.inherit(theirs)
+    assert torch.equal(
+        run.students["verdict"]["network"]["from_gaze.weight"], theirs["align"]["from_gaze.weight"]
+    )
+
+
 def test_other_sources_are_refused_with_the_choices(tmp_path):
     with pytest.raises(InputError, match=r"nothing to start from.*blocks, bottles"):
         weights_from(str(tmp_path))
