@@ -13,10 +13,10 @@ from appliance.geometry import Array, Transform, invert
 from appliance.hse3s.foresight import Foresight, slid
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
-from appliance.placing import PLACE_INSET, clear_places, load_of
+from appliance.placing import PLACE_INSET, clear_places, is_by_neck, load_of
 from appliance.plan import Plan, Reason
 from appliance.rescue import Check, rescued
-from appliance.turning import UPSIDE_DOWN, laid_down, lies_across
+from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, lies_across
 
 _NARROW = 0.55  # the breadth of the first search
 _CONFIDENT = 0.95  # a plan of this value needs no second search
@@ -61,7 +61,7 @@ class Deliberation:
         if self.errand.all_on_flat_supports():
             return Reason.ALREADY_PLACED
         if self.may_turn_over and self.goal.support != "none":
-            return next(filter(None, map(self._turn_over, grasped)), reason)
+            return next(filter(None, (self._turn_over(each, reason) for each in grasped)), reason)
         return reason
 
     def _rank(self, plan: Plan) -> tuple[bool, float]:
@@ -131,23 +131,29 @@ class Deliberation:
         with self.watch("grasp"):
             return self.search.revalued(variants)
 
-    def _turn_over(self, trials: Trials) -> Plan | None:
-        """Lays an object that is upside down on its side, where it can be picked again."""
+    def _turn_over(self, trials: Trials, reason: Reason) -> Plan | None:
+        """Lays an object that is upside down, or in the way, on its side where it can be picked again."""
         values = trials.value(Stage.GRASP) * trials.value(Stage.HELD)
         threshold = self.search.schedule.outcome.threshold**2  # of two values
         self.checks.refused.clear()  # it was the places that they had no route to
         rows = np.argsort(-values, kind="stable")
-        rows = rows[(values[rows] >= threshold) & (trials.held[rows, 2, 2] < np.cos(UPSIDE_DOWN))]
+        wanted = trials.held[:, 2, 2] < np.cos(UPSIDE_DOWN)
+        if reason is Reason.NOWHERE_TO_PLACE and self.goal.support == "object":
+            wanted |= lie_on_supports(self.scene, trials, self.goal.support_height)
+        rows = rows[(values[rows] >= threshold) & wanted[rows]]
         with self.watch("spot"):
             allowed = self.scene.cells_in(self.errand.pick_region, _TURNING_INSET)
-            trials, fit = laid_down(self.scene, trials[rows], allowed, self.search.rng)
+            laid, fit = laid_down(self.scene, trials[rows], allowed, self.search.rng)
 
         def places(trial: Trials) -> Transform:
             turns = self.scene.world_from_table @ clear_places(self.hand, self.scene, trial)
             return turns[lies_across(turns @ load_of(trial).tcp_from_object)]
 
-        found = self.checks.first(trials[fit], values[rows][fit], places_for=places)
-        return replace(found, turns_over=True) if isinstance(found, Plan) else None
+        found = self.checks.first(laid[fit], values[rows][fit], places_for=places)
+        if not (isinstance(found, Plan) and found.trial):
+            return None
+        as_it_lies = trials[np.all(trials.pick == found.trial.pick, axis=(1, 2))]
+        return replace(found, turns_over=True, by_neck=is_by_neck(as_it_lies))
 
 
 def with_spots(search: Search, errand: Errand, trials: Trials) -> Trials:

@@ -12,7 +12,16 @@ from appliance.hse3s.goal import Goal
 from appliance.hse3s.schedule import Level
 from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import Scene
-from appliance.placing import can_lift, can_pick, can_seat, can_stand, clear_places, load_of, opening_of
+from appliance.placing import (
+    can_lift,
+    can_pick,
+    can_seat,
+    can_stand,
+    clear_places,
+    is_by_neck,
+    load_of,
+    opening_of,
+)
 from appliance.plan import Decision, Plan, Reason
 from appliance.reach import Reach
 from appliance.stopwatch import Stopwatch
@@ -128,6 +137,5 @@ class Feasibility:
         else:
             return None
         values = round(float(trial.value(Stage.GRASP)[0]), 4), round(value, 4)
-        return Plan(
-            pick, place, opening, width, load, *values, route, trial.glances(0, self.levels), trial=trial
-        )
+        glances, by_neck = trial.glances(0, self.levels), self.goal.support != "none" and is_by_neck(trial)
+        return Plan(pick, place, opening, width, load, *values, route, glances, trial=trial, by_neck=by_neck)

@@ -98,6 +98,10 @@ def load_of(trial: Trials) -> Load:
     )
 
 
+def is_by_neck(trial: Trials) -> bool:
+    return load_of(trial).hangs_by_neck(float(trial.size("width")[0]))
+
+
 def in_load(load: Load, table_from_tcp: Transform, points: Points) -> Array:
     x, y, z = transform_points(invert(table_from_tcp @ load.tcp_from_object), points).T
     return (

@@ -53,6 +53,7 @@ class Plan:
     turns_over: bool = False  # it only lays the object on its side: the job takes another look and pick
     trial: "Trials | None" = None  # the one that it came from
     shown: bool = False  # by an operator, whose word gives it the value 1
+    by_neck: bool = False  # so it takes a firm grip
 
     def pick_report(self) -> PickReport:
         return PickReport(pose=_pose(self.world_from_pick), opening_m=self.opening, value=self.pick_value)

@@ -1,4 +1,4 @@
-"""Half a job: an object that is upside down, and that no grasp can stand up, is laid on its side."""
+"""Half a job: an object is laid on its side, if no grasp can stand it up or if it lies on the supports."""
 
 from dataclasses import replace
 
@@ -6,11 +6,12 @@ import numpy as np
 
 from appliance.geometry import Array, Transform, invert, rigid, transform_points, unit
 from appliance.hse3s.trials import SIZES, Stage, Trials
-from appliance.perception.scene import Scene
+from appliance.perception.scene import THINNEST_OBJECT, Scene
 from appliance.placing import in_load, load_of
 
 UPSIDE_DOWN = np.radians(135)
 _ROLL = 0.02  # room for it to roll in, once it is let go
+_BESIDE, _LEAST_BRIM = 0.02, 10  # so near to the object, so many cells
 _SIDEWAYS = np.cos(np.radians(35))
 
 
@@ -38,6 +39,18 @@ def laid_down(scene: Scene, trials: Trials, allowed: Array, rng: np.random.Gener
     cells = rng.choice(np.flatnonzero(room >= 0.85 * room.max()), len(trials))
     chosen[:, Stage.SPOT] = rigid(position=scene.cell_centres.reshape(-1, 3)[cells])
     return replace(trials, chosen=chosen, sizes=sizes), room[cells] >= sizes[:, SIZES.index("radius")]
+
+
+def lie_on_supports(scene: Scene, trials: Trials, support_height: tuple[float, float]) -> Array:
+    """Whether each would hold a fallen object, beside which part of a flat support shows."""
+    (low, high), heights = support_height, scene.tops[:, 2]
+    brims = scene.tops[(low <= heights) & (heights <= high)]
+    lie = (np.abs(trials.held[:, 2, 2]) < -np.cos(UPSIDE_DOWN)) & (high < 2 * THINNEST_OBJECT)
+    for row in np.flatnonzero(lie):
+        load = load_of(trials[row : row + 1])
+        around = replace(load, radius=load.radius + _BESIDE)
+        lie[row] = np.sum(in_load(around, trials.pick[row], brims)) >= _LEAST_BRIM
+    return lie
 
 
 def lies_across(base_from_object: Transform) -> Array:

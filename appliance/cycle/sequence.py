@@ -254,7 +254,7 @@ class Cycle:
             pause(self.watch)
         self.mover.line_up(route.to_pick, self.watch)
         self.mover.follow(route.approach, self.watch)
-        grip = gripper.grasp(self.watch, firmly=not self._drops and plan.load.hangs_by_neck(plan.width))
+        grip = gripper.grasp(self.watch, firmly=plan.by_neck)
         if miss := judge_grasp(grip, plan, self.config.gripper.width_tolerance):
             gripper.open_to(plan.opening, self.watch)
             self.mover.retrace(route.start.joints, route.to_pick + route.approach, self.watch)

@@ -10,7 +10,8 @@ from appliance.service.serve import planners_of
 from appliance.settings import Box
 from train_sim.attempt import attempt
 from train_sim.sensor import Sensor, cameras_around
-from train_sim.shapes.families import weigh
+from train_sim.shapes.bottles import bottle
+from train_sim.shapes.families import make, weigh
 from train_sim.shapes.shape import Thing
 from train_sim.shapes.solids import box
 from train_sim.task_file import load_task
@@ -42,6 +43,20 @@ def test_the_fallen_mug_comes_first_and_ends_upright(planner, see, fallen_mug, s
     result = carried_out(planner, things, plan)
     assert (result.outcome, result.moved) == ("success", 1)
     assert plan.route.approach[-1].base_from_tcp == pytest.approx(plan.world_from_pick, abs=1e-6)
+
+
+def test_a_bottle_that_lies_on_the_only_coaster_is_laid_aside_but_not_one_that_has_none(see, rng):
+    planner, flat = planner_for("bottles", CellConfig()), make("coaster", rng)
+    coaster = Thing(flat, rigid(position=(0.5, -0.14, 0)))
+    shape = weigh("bottle", bottle(rng, "round"), rng)
+    radius, height = shape.vertices.max(axis=0)[[0, 2]]
+    lying = Thing(shape, from_pose((0.5 - height / 3, -0.14, coaster.top + radius, 0, np.pi / 2, 0)))
+    assert planner.decide(see(coaster, lying)).reason is Reason.NOWHERE_TO_PLACE
+    plan = planner.decide(see(coaster, lying), may_turn_over=True).plan
+    assert (plan.turns_over, plan.by_neck) == (True, False)
+    after = carried_out(planner, [coaster, lying], plan).after
+    assert planner.decide(see(*after)).plan
+    assert planner.decide(see(lying), may_turn_over=True).reason is Reason.NOWHERE_TO_PLACE
 
 
 def test_one_view_in_the_cameras_frame_is_enough(fallen_mug, rng):

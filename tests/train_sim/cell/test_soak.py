@@ -63,6 +63,21 @@ def test_a_fault_of_the_service_is_named_and_loses_no_record(shift, name):
     assert shift.service.status()["state"] == "ready"
 
 
+def test_a_part_that_stops_the_withdrawal_too_is_released_and_the_arm_is_not_stranded(shift, monkeypatch):
+    stop, withdraw = shift.mishaps["protective_stop"].strike, shift.service.withdraw
+
+    def withdraw_wedged():
+        monkeypatch.undo()
+        shift.cell.when(lambda rig: rig.controller.moving, stop)
+        return withdraw()
+
+    monkeypatch.setattr(shift.service, "withdraw", withdraw_wedged)
+    shift.cell.when(lambda rig: rig.tally.grasped and rig.controller.moving, stop)
+    assert shift.order().reason == "protective_stop"
+    assert (shift.counts.wedged, shift.counts.stranded, shift.counts.collisions) == (1, 0, 0)
+    assert shift.service.status()["state"] == "ready"
+
+
 def test_a_motion_that_the_soak_did_not_ask_for_and_a_missing_record_are_counted(shift):
     report = shift.order("stop", after=0.3)
     with closing(sqlite3.connect(shift.service.config_file.with_name(FILE))) as records, records:
