@@ -31,6 +31,7 @@ class Manifest(Settings):
     schedule: Schedule
     trained_by: str  # the command
     comparison: Comparison | None = None  # of a bundle that was adapted to a cell
+    corrections: int = 0  # of operators, that it has learned from: it may pick more kinds than its task's
     sha256: dict[str, str]  # by file name
 
 

@@ -109,7 +109,8 @@ class Adaptation:
             self.say(f"Corrections: round {number + 1} of {self.effort.rounds}")
             learner.round(number / self.effort.rounds, rng)
         networks = {name: student.network.cpu().eval() for name, student in students.items()}
-        return _replacing(bundle, {name: (each, bundle.references[name]) for name, each in networks.items()})
+        examples = {name: (network, bundle.references[name]) for name, network in networks.items()}
+        return _replacing(bundle, examples, corrections=bundle.manifest.corrections + len(taught))
 
     def _with_model(self, bundle: Bundle, task: Task, share: Share, team: Team, rng: Generator) -> Bundle:
         self.say(f"Outcomes: the expert's attempts in {self.effort.expert_scenes} scenes")

@@ -55,6 +55,16 @@ def test_the_quota_takes_the_oldest_views_and_never_a_request_id(tmp_path):
     assert (tmp_path / FILE).stat().st_size <= QUOTA
 
 
+def test_the_quota_takes_corrected_cycles_last(tmp_path):
+    with opened(tmp_path) as ledger:
+        for index in range(20):
+            number = ledger.begin(Order(task="mugs", request_id=str(index)))
+            ledger.attach(number, "look", Piece("{}", os.urandom(200_000)))
+            if number == 2:
+                ledger.attach(number, "correction", Piece("{}", b""))
+        assert [number for number in range(1, 21) if ledger.records.pieces(number, "look")] == [2, 18, 19, 20]
+
+
 def test_statistics_leave_out_dry_runs_and_empty_tables(tmp_path):
     ends = ["placed", "placed", "failed", "needs_help", "nothing_to_pick", "needs_help"]
     with opened(tmp_path) as ledger:
