@@ -22,8 +22,8 @@ def adapt(
         typer.Option(help="The cell's bundle. By default the last that it took up, or the one that ships."),
     ] = None,
     rounds: Annotated[int, typer.Option(min=1, help="Of learning from corrections.")] = 24,
-    expert_scenes: Annotated[int, typer.Option(min=10, help="For the outcome model.")] = 200,
-    standard_scenes: Annotated[int, typer.Option(min=10, help="For the report.")] = 300,
+    expert_scenes: Annotated[int, typer.Option(min=1, help="For the outcome model.")] = 200,
+    standard_scenes: Annotated[int, typer.Option(min=1, help="For the report.")] = 300,
     expert_only: Annotated[
         bool, typer.Option("--expert-only", help="Fit the outcome model to the simulated expert alone.")
     ] = False,

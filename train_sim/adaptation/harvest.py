@@ -8,11 +8,12 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from appliance.cycle.experience import Attempt, Correction, Recollection, Situation
+from appliance.cycle.look import cloud_of
 from appliance.cycle.orders import Miss
 from appliance.cycle.records import Record, Records
 from appliance.geometry import Array, from_pose, invert, transform_points
 from appliance.hand import Hand
-from appliance.hse3s.trials import Stage, Trials
+from appliance.hse3s.trials import Trials
 from appliance.perception.scene import THINNEST_OBJECT
 from appliance.teaching.outline import resting_box
 from train_sim.adaptation.corrections import Taught
@@ -22,11 +23,8 @@ from train_sim.learning.replay import Batch
 
 _ONE_IN = 5  # cycles is held back
 _MOST_CORRECTIONS, _MOST_CYCLES = 300, 3000  # the newest
-_NEW, _LEAST_NEW, _FURTHEST = (
-    0.007,
-    40,
-    0.2,
-)  # of the points that are taken for the object, once it is put down
+# Of the points that are taken for the object, once it is put down.
+_NEW, _LEAST_NEW, _FURTHEST = 0.007, 40, 0.2
 
 
 @dataclass
@@ -103,17 +101,20 @@ def _attempts(cycle: Recollection) -> Iterator[Batch]:
             continue
         situation = cycle.situations[attempt.decision]
         scene, answer = situation.scene, situation.consultation.answer
-        assert answer and answer.place, "an attempt follows a plan"
-        trial, place = attempt.trial(scene), invert(scene.world_from_table) @ from_pose(answer.place.pose)
-        yield row(scene, trial, place, placed, attempt.result == "dropped", _end(cycle, attempt, trial))
+        assert answer and answer.pick and answer.place, "an attempt follows a plan"
+        # The arm may have had the hand the other way round than the trial.
+        pick, place = invert(scene.world_from_table) @ from_pose([answer.pick.pose, answer.place.pose])
+        trial, dropped = attempt.trial(scene), attempt.result == "dropped"
+        yield row(scene, trial, place @ invert(pick), placed, dropped, _end(cycle, attempt, trial))
 
 
 def _end(cycle: Recollection, attempt: Attempt, trial: Trials) -> Array | None:
     """The middle of what is new around the spot, in the looks that followed."""
     if not attempt.looks_after:
         return None
-    scene, spot = cycle.situations[attempt.decision].scene, trial.chosen[0, Stage.SPOT, :3, 3]
-    cloud = np.concatenate([cycle.looks[index].view.points() for index in attempt.looks_after])
+    situation = cycle.situations[attempt.decision]
+    scene, spot = situation.scene, trial.spot[0, :3, 3]
+    cloud = cloud_of([cycle.looks[index] for index in attempt.looks_after], situation.config)
     points = transform_points(invert(scene.world_from_table), cloud)
     points = points[points[:, 2] > spot[2] + THINNEST_OBJECT]
     points = points[np.linalg.norm(points[:, :2] - spot[:2], axis=1) < _FURTHEST]

@@ -27,10 +27,10 @@ _CURIOSITY = 0.15  # the odds of an attempt that the expert thinks nothing of
 
 
 def row(
-    scene: Scene, trial: Trials, place: Transform, placed: bool, dropped: bool, end: Array | None
+    scene: Scene, trial: Trials, motion: Transform, placed: bool, dropped: bool, end: Array | None
 ) -> Batch:
-    """In the table's frame, `place` is the hand's pose as it lets go, and `end` where the object ends up."""
-    frame = place @ invert(trial.pick[0]) @ stance(trial.held, trial.pick)[0]
+    """In the table's frame, `motion` takes the hand from pick to place, and the object lands at `end`."""
+    frame = motion @ stance(trial.held, trial.pick)[0]
     off = (np.nan,) * 2 if end is None or dropped else transform_points(invert(frame), end[None])[0, :2]
     labels = np.array([(placed, np.nan if placed else dropped, *np.divide(off, END_UNIT))], np.float32)
     return Batch(*circumstances(scene, Model().gaze, trial), labels)
@@ -63,5 +63,5 @@ def experts_attempts(task: Task, planner: Planner, rng: Generator) -> list[Batch
         if result.moved is not None and task.goal.support != "none":
             end = transform_points(table_from_base, result.after[result.moved].centre[None])[0]
         fates = result.outcome == "success", result.outcome == "dropped"
-        rows.append(row(scene, trial, table_from_base @ place, *fates, end))
+        rows.append(row(scene, trial, table_from_base @ place @ invert(trial.pick[0]), *fates, end))
     return rows
