@@ -44,6 +44,7 @@ class Setup:
     seed: int = 0
     fp16: bool = False  # as a GPU computes, but on the CPU
     sweep: tuple[float, ...] = ()  # other thresholds to try on the same scenes
+    rival: Path | None = None  # another bundle to try on them
 
 
 def with_floating_hand(setup: Setup, episodes: int) -> Iterator[Episode]:
@@ -76,7 +77,7 @@ def run_episode(setup: Setup, number: int) -> Episode:
     points, any_standing = transform_points(base_from_table, points), task.any_standing(things)
     outcomes: dict[bytes, str] = {}  # by plan
 
-    def episode(threshold: float | None) -> Episode:
+    def episode(threshold: float | None, planner: Planner = planner) -> Episode:
         decision = planner.attempting_from(threshold).decide(points, seed=number)
         if (plan := decision.plan) is None:
             assert decision.reason
@@ -90,7 +91,8 @@ def run_episode(setup: Setup, number: int) -> Episode:
     for threshold in setup.sweep:  # rising. A plan stands until the threshold passes its value.
         stands = swept and (swept[-1].value or 1.0) >= threshold
         swept.append(swept[-1] if stands else episode(threshold))
-    return replace(episode(None), swept=tuple(swept))
+    rival = episode(None, _planner(replace(setup, bundle=setup.rival))) if setup.rival else None
+    return replace(episode(None), swept=tuple(swept), rival=rival)
 
 
 def threshold_of(setup: Setup) -> float:

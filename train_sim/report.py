@@ -18,6 +18,7 @@ class Episode:
     value: float | None  # the planner's, if it made an attempt
     any_standing: bool
     swept: tuple["Episode", ...] = ()  # the same scene at other thresholds
+    rival: "Episode | None" = None  # the same scene with another bundle
 
     @property
     def success(self) -> bool:

@@ -18,11 +18,15 @@ from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import Scene
 
 END_UNIT = 0.02  # it says where the object ends up in this many metres
+OF_THE_OBJECT = slice(-6, -4)  # of its numbers, those that do not depend on the pick
 
 _CONTACT = 0.01  # ahead of the TCP
 _BALANCES = (0.3, 0.5, 0.7)  # where the centre of mass may be, as a share of the height: no camera sees it
 _DECIMETRE = 0.1
-_PARENTS, _HEIGHTS = 5, (0.3, 0.42, 0.54, 0.64, 0.74)  # of `slid`: how many trials, and to which shares
+_PARENTS, _HEIGHTS = (
+    4,
+    (0.26, 0.35, 0.44, 0.53, 0.61, 0.68, 0.75),
+)  # of `slid`: how many trials, and to which shares
 _WORST_DROP = 0.5  # of a place's worth: a part that falls on the way stops the line
 _A_METRE_OFF = 2.0
 

@@ -42,7 +42,7 @@ class Model(Settings):
 
     name: Literal["model"] = "model"  # of its network's file
     gaze: Gaze = Gaze(sides=(0.16, 0.16, 0.32), centre=(0, 0, 0.14), pixels=8)
-    threshold: Probability = 0.3
+    threshold: Probability = 0.2
     outputs: Literal[4] = 4
 
 

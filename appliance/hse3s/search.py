@@ -48,7 +48,10 @@ class Search:
         return _as_picks(self._descend(Stage.GRASP, self.schedule.grasp, trials))
 
     def realigned(self, trials: Trials) -> Trials:
-        """For hands that the caller has moved far. The grasp's last level fits them to the surface again."""
+        """For hands that the caller has slid up or down the held object.
+
+        The grasp's last level fits them to the surface again, but may not slide them back.
+        """
         if not len(trials):
             return trials
         level = self.schedule.grasp[-1]
@@ -56,7 +59,9 @@ class Search:
         sizes, log_odds = trials.sizes.copy(), trials.log_odds.copy()
         sizes[:, SIZES.index("width")] = fresh.size("width")
         log_odds[:, Stage.GRASP] = fresh.log_odds[:, Stage.GRASP]
-        trials = replace(trials, gaze=fresh.pick, sizes=sizes, log_odds=log_odds).concluding(Stage.GRASP)
+        up, shift = trials.held[:, :3, 2], (fresh.pick - trials.pick)[:, :3, 3]
+        picks = rigid(position=-up * np.sum(up * shift, axis=1, keepdims=True)) @ fresh.pick
+        trials = replace(trials, gaze=picks, sizes=sizes, log_odds=log_odds).concluding(Stage.GRASP)
         return trials[trials.value(Stage.GRASP) >= level.threshold]
 
     def revalued(self, trials: Trials) -> Trials:

@@ -1,7 +1,5 @@
 """A new bundle and its parent on the same cases: the standard scenes, and the records that were held back."""
 
-from pathlib import Path
-
 import numpy as np
 from scipy.special import expit
 
@@ -25,14 +23,16 @@ def compare(task: str, parent: Bundle, child: Bundle, held_back: Share, scenes: 
     pair = parent, child
     return Comparison(
         parent=fingerprint(parent.manifest),
-        standard_scenes=Tally.of(*(_successes(task, each.directory, scenes, seed) for each in pair)),
+        standard_scenes=_standard(Setup(task, parent.directory, seed=seed, rival=child.directory), scenes),
         held_back_corrections=Tally.of(*(_obedience(each, held_back.corrections) for each in pair)),
         held_back_attempts=Tally.of(*(_foresight(each, held_back.attempts) for each in pair)),
     )
 
 
-def _successes(task: str, bundle: Path, scenes: int, seed: int) -> list[bool]:
-    return [each.outcome == "success" for each in with_floating_hand(Setup(task, bundle, seed=seed), scenes)]
+def _standard(setup: Setup, scenes: int) -> Tally:
+    before = list(with_floating_hand(setup, scenes))
+    after = [each.rival for each in before if each.rival]
+    return Tally.of(*([each.outcome == "success" for each in episodes] for episodes in (before, after)))
 
 
 def _obedience(bundle: Bundle, corrections: list[tuple[Situation, Correction]]) -> list[bool]:

@@ -174,7 +174,7 @@ def _top_heavy_bottles(rng: Generator) -> Iterator[Shape]:
         while True:
             shape = weigh("bottle", bottle(rng, "round"), rng)
             width, _, height = np.ptp(shape.vertices, axis=0)
-            upper = shape.vertices[shape.vertices[:, 2] > 0.65 * height]
+            upper = shape.vertices[shape.vertices[:, 2] > (TOP_HEAVY + 0.03) * height]
             if 0.15 < height < 0.21 and 0.05 < width < 0.07 and np.ptp(upper[:, 0]) > 0.93 * width:
                 break
         yield replace(

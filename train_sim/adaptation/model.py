@@ -1,4 +1,9 @@
-"""The outcome model's network, and its fit to the expert's attempts and the cell's, with equal weight."""
+"""The outcome model's network, and its fit to the expert's attempts and the cell's, with equal weight.
+
+The two worlds may disagree on the same pick. Pooled, their attempts give the mixture of both worlds' answers,
+by how likely each is to have shown the object. The network has that form, so that a pick which the cell has
+not tried yet is judged by the trend of those that it has, and not by the expert alone.
+"""
 
 from collections.abc import Sequence
 
@@ -7,55 +12,73 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from appliance.hse3s.foresight import Foreseen
+from appliance.hse3s.foresight import OF_THE_OBJECT, Foreseen
 from train_sim.learning.losses import distance, surprise
 from train_sim.learning.network import MAP_GAIN
 from train_sim.learning.replay import Batch
 
-_MEMBERS, _WIDTH, _FROM_GAZE = 8, 24, 4
+_WIDTH, _FROM_GAZE = 32, 4
 _STEPS, _LEARNING_RATE = 300, 0.02
-_DOUBT, _DOUBT_OF_GAZE = 1e-3, 0.05  # of the weights' squares: a cell has hundreds of attempts, not millions
+# Of the weights' squares: a cell has hundreds of attempts, not millions.
+_DOUBT, _DOUBT_OF_GAZE, _DOUBT_OF_WORLD = 2e-3, 0.05, 3e-4
 
 
 class OutcomeModel(nn.Module):
-    """The mean of a few small networks, each of which corrects the value that the levels gave."""
-
-    def __init__(self, example: Batch) -> None:
+    def __init__(self, sources: Sequence[Batch]) -> None:
         super().__init__()
-        states = torch.from_numpy(example.states)
+        maps, states = map(torch.from_numpy, joined(sources)[:2])
         self.middle, self.spread = nn.Buffer(states.mean(dim=0)), nn.Buffer(states.std(dim=0) + 0.05)
-        self.from_gaze = nn.Linear(example.maps[0].size, _FROM_GAZE, bias=False)
-        self.from_state = nn.Linear(_FROM_GAZE + states.shape[1], _MEMBERS * _WIDTH)
-        self.heads = nn.Parameter(torch.zeros(_MEMBERS, _WIDTH, len(Foreseen)))
-        self.offsets = nn.Parameter(torch.zeros(_MEMBERS, 1, len(Foreseen)))
-        self.trust = nn.Parameter(0.5 * torch.eye(len(Foreseen))[Foreseen.PLACED])
+        self.from_gaze = nn.Linear(maps[0].numel(), _FROM_GAZE, bias=False)
+        told = _FROM_GAZE + states.shape[1]
+        self.hidden = nn.Linear(told, _WIDTH)
+        self.heads = nn.Parameter(torch.zeros(len(sources), told + _WIDTH, len(Foreseen)))
+        self.offsets = nn.Parameter(torch.zeros(len(sources), 1, len(Foreseen)))
+        self.trust = nn.Buffer(0.5 * torch.eye(len(Foreseen))[Foreseen.PLACED])
+        self.world = nn.Sequential(
+            nn.Linear(_FROM_GAZE + len(states[0, OF_THE_OBJECT]), _WIDTH),
+            nn.SiLU(),
+            nn.Linear(_WIDTH, len(sources)),
+        )
 
     def forward(self, maps: Tensor, state: Tensor) -> Tensor:
-        return self.members(maps, state).mean(dim=0)
+        answers, worlds = self.by_world(maps, state)
+        shares = worlds.softmax(dim=1).T[:, :, None]
+        chances = (shares * answers[..., : Foreseen.X].sigmoid()).sum(dim=0).clamp(1e-3, 1 - 1e-3)
+        ends = (shares * answers[..., Foreseen.X :]).sum(dim=0)
+        return torch.cat([chances.log() - (1 - chances).log(), ends], dim=1)
 
-    def members(self, maps: Tensor, state: Tensor) -> Tensor:
-        """By member and by trial. The last of the numbers is the levels' log-odds."""
+    def by_world(self, maps: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
+        """Each world's correction of the levels' log-odds, and the logit that it showed the object."""
         seen = self.from_gaze(MAP_GAIN * maps.to(state.dtype).flatten(1)).tanh()
-        told = ((state - self.middle) / self.spread).clamp(-4, 4)
-        hidden = functional.silu(self.from_state(torch.cat([seen, told], dim=1)))
-        hidden = hidden.unflatten(1, (_MEMBERS, _WIDTH)).transpose(0, 1)
-        return hidden @ self.heads + self.offsets + state[:, -1:] * self.trust
+        numbers = ((state - self.middle) / self.spread).clamp(-4, 4)
+        told = torch.cat([seen, numbers], dim=1)
+        features = torch.cat([told, functional.silu(self.hidden(told))], dim=1)
+        answers = features @ self.heads + self.offsets + state[:, -1:] * self.trust
+        return answers, self.world(torch.cat([seen, numbers[:, OF_THE_OBJECT]], dim=1))
+
+    def doubt(self) -> Tensor:
+        return (
+            _DOUBT * (self.hidden.weight.square().sum() + self.heads.square().sum())
+            + _DOUBT_OF_GAZE * self.from_gaze.weight.square().sum()
+            + _DOUBT_OF_WORLD * sum(each.square().sum() for each in self.world.parameters() if each.ndim > 1)
+        )
 
 
 def fitted(sources: Sequence[Batch], seed: int) -> OutcomeModel:
     """Each source weighs the same, however many attempts it has."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
-        model = OutcomeModel(joined(sources))
+        model = OutcomeModel(sources)
     tensors = [tuple(map(torch.from_numpy, source)) for source in sources]
     optimiser = torch.optim.Adam(model.parameters())
     for step in range(_STEPS):
         optimiser.param_groups[0]["lr"] = _LEARNING_RATE * (1 - step / _STEPS)
         optimiser.zero_grad()
-        errors = [_error(model.members(maps, states), labels) for maps, states, labels in tensors]
-        size = (model.from_state.weight.square().sum() + model.heads.square().sum()) / _MEMBERS
-        doubt = _DOUBT * size + _DOUBT_OF_GAZE * model.from_gaze.weight.square().sum()
-        (torch.stack(errors).mean() + doubt).backward()
+        errors = []
+        for world, (maps, states, labels) in enumerate(tensors):
+            answers, worlds = model.by_world(maps, states)
+            errors.append(_error(answers[world], labels) - worlds.log_softmax(dim=1)[:, world].mean())
+        (torch.stack(errors).mean() + model.doubt()).backward()
         optimiser.step()
     return model.eval()
 
@@ -65,7 +88,6 @@ def joined(batches: Sequence[Batch]) -> Batch:
 
 
 def _error(answers: Tensor, labels: Tensor) -> Tensor:
-    answers, labels = answers.flatten(0, 1), labels.repeat(_MEMBERS, 1)
     placed, dropped = (
         surprise(answers[:, each], labels[:, each]) for each in (Foreseen.PLACED, Foreseen.DROPPED)
     )
