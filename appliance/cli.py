@@ -12,6 +12,7 @@ from appliance import console, record_commands
 from appliance.calibration import commands as calibration_commands
 from appliance.errors import InputError
 from appliance.hse3s import MOST_TRIALS
+from appliance.stopwatch import Stopwatch
 
 if TYPE_CHECKING:
     from appliance.plan import Decision
@@ -54,6 +55,9 @@ def plan(
         bool, typer.Option("--millimetres", help="The clouds are in millimetres.")
     ] = False,
     plot: Annotated[Path | None, typer.Option(help="Draw the plan and its gazes in this .png.")] = None,
+    objects: Annotated[
+        bool, typer.Option("--objects", help="List the objects too, with their classes and poses.")
+    ] = False,
     as_json: JsonOption = False,
 ) -> None:
     """Plan one pick and place for each file."""
@@ -73,6 +77,12 @@ def plan(
     }
     pictures = _pictures(plot, files)
     planner = planner_for(task, cell, bundle, trials, with_arm=frame is Frame.BASE)
+    recogniser = None
+    if objects:
+        from appliance.objects.recogniser import recogniser_for
+
+        recogniser = recogniser_for(task, cell, bundle)
+        recogniser.warm_up()
     planner.warm_up()
 
     failed = False
@@ -84,18 +94,26 @@ def plan(
             print(f"error: {error}", file=sys.stderr)
             if as_json:
                 nothing: dict[str, Any] = {"pick": None, "place": None, "timings_ms": {}}
+                nothing |= {"objects": None} if objects else {}
                 print(
                     json.dumps({"file": str(file), "status": "error", "reason": str(error)} | nothing),
                     flush=True,
                 )
             continue
         decision = with_whole_load(decision, planner)
-        report = _report(file, decision)
+        report, listed = _report(file, decision), []
+        if recogniser:
+            watch = Stopwatch()
+            found = recogniser.find(decision.scene)
+            reports = recogniser.reports(found, planner.goal, decision.scene)
+            report["timings_ms"] |= {"objects": watch.read()["total"]}
+            report["objects"] = [each.model_dump() for each in reports]
+            listed = list(zip(found, reports, strict=True))
         print(json.dumps(report) if as_json else _as_text(report), flush=True)
         if picture:
             from appliance.plot import save_plot
 
-            save_plot(decision, planner.manifest.hand, file.name, picture)
+            save_plot(decision, planner.manifest.hand, file.name, picture, listed)
     raise typer.Exit(int(failed))
 
 
@@ -155,10 +173,20 @@ def _as_text(report: dict[str, Any]) -> str:
     reason = f" ({report['reason']})" if report["reason"] else ""
     lines = [f"{report['file']}: {report['status']}{reason} in {report['timings_ms']['total']:.0f} ms"]
     for step in ("pick", "place") if report["pick"] else ():
-        pose = " ".join(f"{number:7.4f}" for number in report[step]["pose"])
+        pose = _numbers(report[step]["pose"])
         opening = f"  opening {report[step]['opening_m']:.3f} m" if step == "pick" else ""
         lines.append(f"  {step:5}  [{pose}]  value {report[step]['value']:.2f}{opening}")
+    for each in report.get("objects", ()):
+        size = " x ".join(f"{1000 * side:.0f}" for side in each["size"])
+        lines.append(
+            f"  {each['id']:<5}  [{_numbers(each['pose'])}]  {each['class']}, {size} mm, "
+            f"confidence {each['confidence']:.2f}{', at its goal' if each['at_goal'] else ''}"
+        )
     return "\n".join(lines)
+
+
+def _numbers(pose: list[float]) -> str:
+    return " ".join(f"{number:7.4f}" for number in pose)
 
 
 def main() -> None:

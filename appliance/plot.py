@@ -1,5 +1,6 @@
 """A picture of a decision: the cloud with the hand at both poses, and what each level saw and chose."""
 
+from collections.abc import Sequence
 from itertools import product
 from pathlib import Path
 
@@ -14,32 +15,50 @@ from appliance.hand import Hand
 from appliance.hse3s.actions import Aim, Spin, Stay
 from appliance.hse3s.gaze import draw
 from appliance.hse3s.trials import Glance
+from appliance.objects.found import BOX_EDGES, Found, ObjectReport
 from appliance.perception.scene import Scene
 from appliance.placing import in_load
 from appliance.plan import Decision, Plan
 
 _PICK, _PLACE, _CHOICE = "#e4572e", "#17a398", "#ff2d2d"
+_OBJECT, _AT_GOAL = "#7b2cbf", "#2b7a0b"
 _MAPS = (("along z", 0, 1), ("along y", 0, 2), ("along x", 1, 2))  # and the axes across and down each
 
 
-def save_plot(decision: Decision, hand: Hand, title: str, path: Path) -> None:
+def save_plot(
+    decision: Decision, hand: Hand, title: str, path: Path, objects: Sequence[tuple[Found, ObjectReport]] = ()
+) -> None:
     scene, plan = decision.scene, decision.plan
     figure = Figure(figsize=(17, 10.5 if plan else 5.5), layout="constrained")
     verdict = f"value {plan.value:.2f}" if plan else decision.reason and decision.reason.value
     figure.suptitle(f"{title}: {decision.status}, {verdict}", fontsize=14, parse_math=False)
     if plan:
         above, below = np.ravel(np.array(figure.subfigures(2, 1, height_ratios=(1.1, 1))))
-        _draw_overview(above, scene, plan, hand)
+        top = _draw_overview(above, scene, plan, hand)
         _draw_glances(below, scene, plan.glances)
     else:
-        _draw_cloud(figure.add_subplot(), scene, "From above")
+        _draw_cloud(top := figure.add_subplot(), scene, "From above")
+    for found, report in objects:
+        draw_object(top, found, report)
     try:
         figure.savefig(path, dpi=95)
     except OSError as error:
         raise InputError(f"{path}: {describe(error)}") from error
 
 
-def _draw_overview(figure: SubFigure, scene: Scene, plan: Plan, hand: Hand) -> None:
+def draw_object(axes: Axes, found: Found, report: ObjectReport) -> None:
+    """From above: its box, with a line from its base to a dot on its top."""
+    colour, corners = _AT_GOAL if report.at_goal else _OBJECT, found.corners()[:, :2]
+    axes.plot(*corners[BOX_EDGES].T, color=colour, linewidth=0.6)
+    axes.plot(*np.array([found.base, found.top])[:, :2].T, "-o", color=colour, markevery=[1], markersize=3)
+    label = f"{report.id} {report.kind} {report.confidence:.2f}{', at goal' if report.at_goal else ''}"
+    place = tuple(corners[np.argmax(corners[:, 1])])
+    paper = {"facecolor": "white", "alpha": 0.7, "pad": 0.5, "linewidth": 0}
+    axes.annotate(label, place, color=colour, fontsize=8, ha="center", va="bottom", bbox=paper)
+
+
+def _draw_overview(figure: SubFigure, scene: Scene, plan: Plan, hand: Hand) -> Axes:
+    """Returns the view from above."""
     pick, place = invert(scene.world_from_table) @ np.array([plan.world_from_pick, plan.world_from_place])
     held = scene.fine.points[in_load(plan.load, pick, scene.fine.points)]
     placed = transform_points(place @ invert(pick), held)
@@ -82,6 +101,7 @@ def _draw_overview(figure: SubFigure, scene: Scene, plan: Plan, hand: Hand) -> N
     _draw_hand(standing, hand, plan.opening, level @ place, _PLACE)
     standing.axhline(0, color="black", linewidth=1)
     standing.set(title="Place, from the side", xlim=(-0.16, 0.12), ylim=(-0.02, 0.34), aspect="equal")
+    return top
 
 
 def _draw_cloud(axes: Axes, scene: Scene, title: str) -> None:

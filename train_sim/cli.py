@@ -12,6 +12,7 @@ from appliance.cli import BundleOption, JsonOption, SeedOption, TrialsOption
 from appliance.errors import InputError
 from appliance.hse3s import TRIALS
 from train_sim.adaptation.commands import adapt, adaptation_trial
+from train_sim.recognition.commands import evaluate_objects, train_objects
 from train_sim.training_commands import TaskOption, preview, rewards, table1, train
 
 EXTRAS = dict.fromkeys(
@@ -53,6 +54,8 @@ app.command()(table1)
 app.command()(rewards)
 app.command()(adapt)
 app.command()(adaptation_trial)
+app.command()(train_objects)
+app.command()(evaluate_objects)
 
 
 @app.command()

@@ -83,15 +83,28 @@ class Sensor:
         measured = _match(depth, lens.fx * _BASELINE, lost, smeared, noise, field(5) * 0.8 * self.scale)
         return DepthImage(np.round(measured, 3), lens)
 
-    def observe(self, things: Sequence[Thing], cameras: Sequence[Transform], rng: Generator) -> Points:
-        """The cloud that the appliance would fuse, believing each camera to be a little off its true pose."""
+    def views(self, things: Sequence[Thing], cameras: Sequence[Transform], rng: Generator) -> list[View]:
+        """As the appliance would have them, believing each camera to be a little off its true pose."""
         errors = from_pose(rng.normal(size=(len(cameras), 6)) * np.repeat([self.shift, self.twist], 3))
-        return fuse(
-            [
-                View(self.capture(things, pose, rng), pose @ error)
-                for pose, error in zip(cameras, errors, strict=True)
-            ]
-        )
+        return [
+            View(self.capture(things, pose, rng), pose @ error)
+            for pose, error in zip(cameras, errors, strict=True)
+        ]
+
+    def observe(self, things: Sequence[Thing], cameras: Sequence[Transform], rng: Generator) -> Points:
+        """The cloud that the appliance would fuse."""
+        return fuse(self.views(things, cameras, rng))
+
+    def silhouettes(self, things: Sequence[Thing], base_from_camera: Transform) -> Array:
+        """For each pixel, the index of the thing that is truly nearest there, or -1."""
+        lens, nearest = self.intrinsics, np.full(self.size[::-1], np.inf, np.float32)
+        indices = np.full(nearest.shape, -1, np.int16)
+        for index, thing in enumerate(things):
+            corners = transform_points(invert(base_from_camera) @ thing.pose, thing.shape.vertices)
+            depth, _ = rasterise(corners[thing.shape.faces], lens.fx, lens.cx, lens.cy, *self.size)
+            nearer = (depth > 0) & (depth < nearest)
+            indices[nearer], nearest[nearer] = index, depth[nearer]
+        return indices
 
 
 def cameras_around(

@@ -3,8 +3,7 @@
 import logging
 
 from appliance.errors import InputError
-from appliance.hse3s.bundle import Bundle
-from appliance.inference.backend import Backend, BackendError, verified
+from appliance.inference.backend import Backend, BackendError, Networks, verified
 from appliance.inference.cuda import Gpu
 from appliance.inference.onnx_cpu import OnnxCpu
 from appliance.inference.settings import BackendName, InferenceSettings
@@ -14,7 +13,7 @@ _ON_A_GPU: tuple[BackendName, ...] = ("tensorrt", "onnxruntime-cuda")  # in orde
 _log = logging.getLogger(__name__)
 
 
-def open_backend(bundle: Bundle, settings: InferenceSettings) -> Backend:
+def open_backend(bundle: Networks, settings: InferenceSettings) -> Backend:
     """It has reproduced the bundle's reference answers. One that was named is never replaced by another."""
     if settings.backend == "auto":
         return _best(bundle, settings)
@@ -24,7 +23,7 @@ def open_backend(bundle: Bundle, settings: InferenceSettings) -> Backend:
         raise InputError(f"the back end {settings.backend} cannot run: {error}") from error
 
 
-def _best(bundle: Bundle, settings: InferenceSettings) -> Backend:
+def _best(bundle: Networks, settings: InferenceSettings) -> Backend:
     try:
         reasons = [f"found {Gpu().name}"]
     except BackendError as error:
@@ -39,18 +38,18 @@ def _best(bundle: Bundle, settings: InferenceSettings) -> Backend:
     return _chosen(_on_cpu(bundle), bundle, reasons, logging.WARNING)  # a GPU stands idle
 
 
-def _on_cpu(bundle: Bundle) -> Backend:
+def _on_cpu(bundle: Networks) -> Backend:
     """In FP32 whatever was set, since FP16 would only slow it down."""
     return open_backend(bundle, InferenceSettings(backend="onnxruntime-cpu"))
 
 
-def _chosen(backend: Backend, bundle: Bundle, reasons: list[str], urgency: int) -> Backend:
+def _chosen(backend: Backend, bundle: Networks, reasons: list[str], urgency: int) -> Backend:
     backend.reason = "; ".join(reasons)
     _log.log(urgency, "Chose %s for %s: %s", backend.name, bundle.manifest.task, backend.reason)
     return backend
 
 
-def _open(name: BackendName, bundle: Bundle, settings: InferenceSettings) -> Backend:
+def _open(name: BackendName, bundle: Networks, settings: InferenceSettings) -> Backend:
     try:
         return verified(_create(name, bundle, settings), bundle)
     except ModuleNotFoundError as error:
@@ -59,7 +58,7 @@ def _open(name: BackendName, bundle: Bundle, settings: InferenceSettings) -> Bac
         raise BackendError("it needs onnx: install gazepick with its `gpu` extra") from error
 
 
-def _create(name: BackendName, bundle: Bundle, settings: InferenceSettings) -> Backend:
+def _create(name: BackendName, bundle: Networks, settings: InferenceSettings) -> Backend:
     if name == "onnxruntime-cpu":
         return OnnxCpu(bundle, settings.precision or "fp32")
     gpu, precision = Gpu(), settings.precision or "fp16"

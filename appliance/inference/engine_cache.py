@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from appliance.errors import describe
-from appliance.hse3s.bundle import Bundle, checksum
-from appliance.inference.backend import BackendError
-from appliance.inference.batches import BATCH_SIZES
+from appliance.hse3s.bundle import checksum
+from appliance.inference.backend import BackendError, Networks
+from appliance.inference.batches import batch_sizes
 from appliance.inference.precision import for_gpu
 from appliance.inference.settings import Precision
 
@@ -23,7 +23,7 @@ _Loaded = TypeVar("_Loaded")
 
 
 def load_engines(
-    bundle: Bundle,
+    bundle: Networks,
     precision: Precision,
     directory: Path,
     platform: str,
@@ -40,7 +40,7 @@ def load_engines(
             fcntl.flock(lock, fcntl.LOCK_EX)  # another process may be building the same engines
             for number, (level, stored) in enumerate(bundle.networks.items(), 1):
                 network = for_gpu(stored, precision)
-                key = checksum(f"{platform} {BATCH_SIZES}".encode() + network)
+                key = checksum(f"{platform} {batch_sizes(bundle.references[level])}".encode() + network)
                 label = f"engine {number} of {len(bundle.networks)} ({bundle.manifest.task}, {level})"
                 folder = directory / f"{bundle.manifest.task}-{level}-{key[:16]}"
                 loaded[level] = _load_or_build(folder, label, partial(load, level, network, folder))

@@ -3,8 +3,7 @@
 import numpy as np
 
 from appliance.geometry import Array
-from appliance.hse3s.bundle import Bundle
-from appliance.inference.backend import Backend
+from appliance.inference.backend import Backend, Networks
 from appliance.inference.runtime import onnxruntime
 from appliance.inference.settings import Precision
 from appliance.kernels import in_parallel
@@ -18,7 +17,7 @@ class OnnxCpu(Backend):
     With fp16 it rounds as a GPU would. That is slower, and serves to measure what fp16 costs in success.
     """
 
-    def __init__(self, bundle: Bundle, precision: Precision = "fp32") -> None:
+    def __init__(self, bundle: Networks, precision: Precision = "fp32") -> None:
         self.name, networks = "onnxruntime-cpu", bundle.networks
         if precision == "fp16":
             from appliance.inference.precision import with_half_rounding
@@ -33,7 +32,7 @@ class OnnxCpu(Backend):
             level: onnxruntime.InferenceSession(network, options, providers=["CPUExecutionProvider"])
             for level, network in networks.items()
         }
-        self._outputs = {level.name: level.outputs for level in bundle.manifest.schedule.networks}
+        self._outputs = {level: reference.answers.shape[1] for level, reference in bundle.references.items()}
 
     def run(self, level: str, maps: Array, state: Array) -> Array:
         session, answers = self._sessions[level], np.empty((len(maps), self._outputs[level]), np.float32)

@@ -7,9 +7,9 @@ import numpy as np
 
 from appliance.errors import describe
 from appliance.geometry import Array
-from appliance.hse3s.bundle import Bundle, Reference
-from appliance.inference.backend import Backend, BackendError, repeated
-from appliance.inference.batches import BATCH_SIZES, FixedBatches
+from appliance.hse3s.bundle import Reference
+from appliance.inference.backend import Backend, BackendError, Networks, repeated
+from appliance.inference.batches import FixedBatches, batch_sizes
 from appliance.inference.cuda import Gpu
 from appliance.inference.engine_cache import load_engines
 from appliance.inference.precision import for_gpu
@@ -24,9 +24,9 @@ _CUDA_OPTIONS = {
 
 
 class OnnxCuda(Backend):
-    batch_sizes = BATCH_SIZES
+    fixes_batches = True
 
-    def __init__(self, bundle: Bundle, precision: Precision) -> None:
+    def __init__(self, bundle: Networks, precision: Precision) -> None:
         self.name = f"onnxruntime-cuda-{precision}"
         _require(_CUDA)
         self._levels = {
@@ -39,20 +39,21 @@ class OnnxCuda(Backend):
 
 
 class OnnxTensorRt(Backend):
-    batch_sizes = BATCH_SIZES
+    fixes_batches = True
 
-    def __init__(self, bundle: Bundle, gpu: Gpu, precision: Precision, engine_directory: Path) -> None:
+    def __init__(self, bundle: Networks, gpu: Gpu, precision: Precision, engine_directory: Path) -> None:
         self.name = f"onnxruntime-tensorrt-{precision}"
         _require(_TENSORRT)
 
         def load(level: str, network: bytes, folder: Path) -> FixedBatches:
             example = bundle.references[level]
+            sizes = batch_sizes(example)
             options = {  # without trt_fp16_enable, the provider keeps the network's own types
                 "trt_engine_cache_enable": "True",
                 "trt_engine_cache_path": str(folder),
-                "trt_profile_min_shapes": _shapes(example, BATCH_SIZES[0]),
-                "trt_profile_opt_shapes": _shapes(example, BATCH_SIZES[-1]),
-                "trt_profile_max_shapes": _shapes(example, BATCH_SIZES[-1]),
+                "trt_profile_min_shapes": _shapes(example, sizes[0]),
+                "trt_profile_opt_shapes": _shapes(example, sizes[-1]),
+                "trt_profile_max_shapes": _shapes(example, sizes[-1]),
             }
             return _open(network, example, _TENSORRT, options)
 
@@ -89,7 +90,8 @@ def _open(
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1  # a pool for each level would only spin
     options.add_session_config_entry("session.disable_cpu_ep_fallback", "1")  # for even one layer
-    maps, state, answers = repeated(example, BATCH_SIZES[-1])
+    sizes = batch_sizes(example)
+    maps, state, answers = repeated(example, sizes[-1])
     answers = np.zeros_like(answers)
     try:
         session = onnxruntime.InferenceSession(
@@ -99,10 +101,10 @@ def _open(
         def launch(size: int) -> None:
             (answers[:size],) = session.run(None, {"maps": maps[:size], "state": state[:size]})
 
-        for size in BATCH_SIZES:
+        for size in sizes:
             launch(size)  # some libraries are loaded only now
     except Exception as error:  # onnxruntime's errors have no other base in common
         raise BackendError(f"{provider} cannot run the network: {describe(error)}") from error
     if session.get_providers()[0] != provider:
         raise BackendError(f"{provider} did not start, and the network would run on the CPU")
-    return FixedBatches(maps, state, answers, launch)
+    return FixedBatches(maps, state, answers, launch, sizes)

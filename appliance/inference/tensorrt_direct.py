@@ -5,9 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from appliance.geometry import Array
-from appliance.hse3s.bundle import Bundle, Reference
-from appliance.inference.backend import Backend, repeated
-from appliance.inference.batches import BATCH_SIZES, FixedBatches
+from appliance.hse3s.bundle import Reference
+from appliance.inference.backend import Backend, Networks, repeated
+from appliance.inference.batches import FixedBatches, batch_sizes
 from appliance.inference.cuda import Gpu, Stream
 from appliance.inference.engine_cache import load_engines
 from appliance.inference.settings import Precision
@@ -17,13 +17,14 @@ _INPUTS = ("maps", "state")
 
 
 class TensorRt(Backend):
-    batch_sizes = BATCH_SIZES
+    fixes_batches = True
 
-    def __init__(self, bundle: Bundle, gpu: Gpu, precision: Precision, engine_directory: Path) -> None:
+    def __init__(self, bundle: Networks, gpu: Gpu, precision: Precision, engine_directory: Path) -> None:
         self.name = f"tensorrt-{precision}"
         self._stream, self._library = Stream(gpu), TensorRtLibrary()
         self._contexts: list[Any] = []  # a graph points into its context's memory
         platform = f"TensorRT {self._library.version} on {gpu.name}"
+        self._sizes = {level: batch_sizes(reference) for level, reference in bundle.references.items()}
         self._engines = load_engines(bundle, precision, engine_directory, platform, self._engine)
         self._levels = {
             level: self._record(engine, bundle.references[level]) for level, engine in self._engines.items()
@@ -35,11 +36,12 @@ class TensorRt(Backend):
     def _engine(self, level: str, network: bytes, folder: Path) -> Any:
         path = folder / f"{level}.engine"
         if not path.exists():
-            path.write_bytes(self._library.build(network))
+            path.write_bytes(self._library.build(network, self._sizes[level]))
         return self._library.load(path.read_bytes())
 
     def _record(self, engine: Any, example: Reference) -> FixedBatches:
-        stream, largest = self._stream, repeated(example, BATCH_SIZES[-1])._asdict()
+        stream, sizes = self._stream, batch_sizes(example)
+        largest = repeated(example, sizes[-1])._asdict()
         host = {name: stream.pinned(array) for name, array in largest.items()}
         host["answers"][:] = 0  # or an engine that wrote nothing would seem to give the reference answers
         device = {name: stream.on_device(array) for name, array in largest.items()}
@@ -51,7 +53,7 @@ class TensorRt(Backend):
             stream.download(device["answers"], host["answers"][:size])
 
         graphs = {}
-        for profile, size in enumerate(BATCH_SIZES):
+        for profile, size in enumerate(sizes):
             context = succeeded(engine.create_execution_context(), "create a context")
             self._contexts.append(context)
             succeeded(context.set_optimization_profile_async(profile, stream.handle), "select a profile")
@@ -61,5 +63,5 @@ class TensorRt(Backend):
                 succeeded(context.set_tensor_address(name, address), f"bind {name}")
             graphs[size] = stream.record(partial(enqueue, context, size))
         return FixedBatches(
-            host["maps"], host["state"], host["answers"], lambda size: stream.replay(graphs[size])
+            host["maps"], host["state"], host["answers"], lambda size: stream.replay(graphs[size]), sizes
         )

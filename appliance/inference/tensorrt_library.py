@@ -7,7 +7,6 @@ from typing import Any
 
 from appliance.errors import describe
 from appliance.inference.backend import BackendError
-from appliance.inference.batches import BATCH_SIZES
 
 _OLDEST = (10, 3)  # JetPack 6.1 and 6.2
 
@@ -27,8 +26,8 @@ class TensorRtLibrary:
         self._runtime = tensorrt.Runtime(self._logger)  # must outlive its engines
         self._timings: Any = None
 
-    def build(self, model: bytes) -> bytes:
-        """An engine with one profile for each of BATCH_SIZES, in that order."""
+    def build(self, model: bytes, batch_sizes: tuple[int, ...]) -> bytes:
+        """An engine with one profile for each size of batch, in that order."""
         trt = self._trt
         builder = trt.Builder(self._logger)
         network = builder.create_network(1 << int(trt.NetworkDefinitionCreationFlag.STRONGLY_TYPED))
@@ -42,7 +41,7 @@ class TensorRtLibrary:
         if self._timings is None:
             self._timings = config.create_timing_cache(b"")
         config.set_timing_cache(self._timings, ignore_mismatch=False)  # levels have most layers in common
-        for size in BATCH_SIZES:
+        for size in batch_sizes:
             profile = builder.create_optimization_profile()
             for tensor in map(network.get_input, range(network.num_inputs)):
                 shape = (size, *tuple(tensor.shape)[1:])

@@ -44,6 +44,13 @@ def test_each_file_gets_a_line_and_a_bad_one_spoils_no_other(cloud, tmp_path):
     assert np.asarray(Image.open(tmp_path / "plan-2.png")).std() > 20
 
 
+def test_objects_are_listed_when_asked_for(cloud, fallen_mug, tmp_path):
+    options = "--task", "mugs", "--frame", "base", "--json", "--objects", "--plot", tmp_path / "plan.png"
+    (mug,) = json.loads(gazepick("plan", *options, cloud).stdout)["objects"]
+    assert (mug["id"], mug["class"], mug["at_goal"]) == (1, "mug", False)
+    assert mug["pose"][:3] == pytest.approx(fallen_mug.pose[:3, 3], abs=0.006)
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

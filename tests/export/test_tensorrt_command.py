@@ -6,6 +6,7 @@ import sys
 from typer.testing import CliRunner
 
 from appliance.hse3s.bundle import shipped_bundle
+from appliance.objects.stored import NETWORKS
 from export.cli import app
 from tests.appliance.inference.fake_gpu import RTX_NOTICES, install_device, install_tensorrt
 
@@ -20,7 +21,8 @@ def test_it_builds_every_engine_once_and_shows_progress(monkeypatch, tmp_path, c
         arguments = ["tensorrt", str(bundle.directory), "--engine-directory", str(tmp_path)]
         result = CliRunner().invoke(app, arguments, catch_exceptions=False)
         assert result.stdout.startswith(f"The engines for mugs are in {tmp_path}.")
-    assert trt.builds == len(list(tmp_path.glob("*/*.engine"))) == count
+        assert f"The engines for objects are in {tmp_path}." in result.stdout
+    assert trt.builds == len(list(tmp_path.glob("*/*.engine"))) == count + len(NETWORKS)
     assert caplog.text.count(f"Building engine {count} of {count} (mugs, outcome)") == 1
 
 

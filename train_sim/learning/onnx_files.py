@@ -13,14 +13,14 @@ import onnx
 import torch
 from onnx import numpy_helper
 
-from appliance.hse3s.bundle import Bundle, Reference
-from appliance.inference.backend import largest_error, verified
+from appliance.hse3s.bundle import Reference
+from appliance.inference.backend import Networks, largest_error, verified
 from appliance.inference.onnx_cpu import OnnxCpu
 
 _OPSET = 18  # TensorRT 10.3 reads up to 20
 
 
-def write_checked(files: dict[str, bytes], load: Callable[[Path], Bundle], out: Path) -> float:
+def write_checked(files: dict[str, bytes], load: Callable[[Path], Networks], out: Path) -> float:
     """Returns the largest difference from torch."""
     with tempfile.TemporaryDirectory() as staging:
         for name, content in files.items():

@@ -1,6 +1,7 @@
 """Procedural objects. The families are wider than any shop's shelf, so that real ones fall inside them."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 from numpy.random import Generator
@@ -87,6 +88,42 @@ def can(rng: Generator) -> Solid:
     return stack([ring(radius, 0.0), ring(radius, rng.uniform(0.03, 0.15))])
 
 
+def jar(rng: Generator) -> Solid:
+    """For jam or cream: squat, with a lid about as wide as itself. A pill jar has a neck, and is a bottle."""
+    radius = rng.uniform(0.032, 0.055)
+    height, lid, neck = radius * rng.uniform(1.2, 2.9), rng.uniform(0.008, 0.016), rng.uniform(0.003, 0.008)
+    width, shoulder = radius * rng.uniform(0.87, 1.04), height - lid - neck
+    outline = [(radius - 0.004, 0.0), (radius, 0.004), (radius, shoulder), (width - 0.003, height - lid)]
+    return stack([ring(*each) for each in [*outline, (width, height - lid + 0.0005), (width, height)]])
+
+
+def tin(rng: Generator) -> Solid:
+    """With a rim around a sunken lid: round, or oblong with round corners."""
+    is_round, radius = rng.random() < 0.65, rng.uniform(0.026, 0.055)
+    height = rng.uniform(0.025, 0.24 if is_round and rng.random() < 0.2 else 0.145)
+    section = (1.0, 2.0) if is_round else (rng.uniform(0.5, 0.9), rng.uniform(3, 7))
+    taper, sunk = rng.choice([0.0, rng.uniform(0.002, 0.007)]), rng.uniform(0.002, 0.006)
+    outline = [
+        (radius - taper, 0.0),
+        (radius, 0.1 * height),
+        (radius, 0.9 * height),
+        (radius - taper, height),
+    ]
+    outer = [ring(*each, *section) for each in outline]
+    lid = [ring(radius - taper - 0.003, z, *section) for z in (height, height - sunk)]
+    return replace(stack(outer + lid), parts=(np.concatenate(outer),))
+
+
+def packet(rng: Generator) -> Solid:
+    """A box that is only just too large for a block, or a milk carton with its gable."""
+    if rng.random() < 0.7:
+        return box((rng.uniform(0.04, 0.1), rng.uniform(0.02, 0.06), rng.uniform(0.084, 0.13)))
+    side, height = rng.uniform(0.055, 0.1), rng.uniform(0.09, 0.21)
+    outline = [(side, 0.0), (side, height), (0.004, height + 0.35 * side), (0.004, height + 0.5 * side)]
+    corners = np.array([(1, 1), (-1, 1), (-1, -1), (1, -1)]) / 2
+    return stack([np.column_stack([corners * (width, side), np.full(4, z)]) for width, z in outline])
+
+
 def bowl(rng: Generator) -> Solid:
     radius = rng.uniform(0.06, 0.1)
     height = radius * rng.uniform(0.4, 0.8)
@@ -117,5 +154,6 @@ def wall(rng: Generator) -> Solid:
 
 
 FAMILIES: dict[str, Callable[[Generator], Solid]] = {
-    family.__name__: family for family in (mug, bottle, block, coaster, carton, can, bowl, tool, fruit, wall)
+    family.__name__: family
+    for family in (mug, bottle, block, coaster, carton, can, jar, tin, packet, bowl, tool, fruit, wall)
 }

@@ -144,9 +144,10 @@ class FakeContext:
         return True
 
     def compute(self):
+        kinds = {"tensor(uint8)": np.uint8, "tensor(int32)": np.int32, "tensor(float)": np.float32}
         inputs = {
-            name: self._tensor(name, self.shapes[name], kind)
-            for name, kind in (("maps", np.uint8), ("state", np.float32))
+            each.name: self._tensor(each.name, self.shapes[each.name], kinds[each.type])
+            for each in self.session.get_inputs()
         }
         (answers,) = self.session.run(None, inputs)
         self._tensor("answers", answers.shape, np.float32)[:] = answers

@@ -1,0 +1,56 @@
+"""A recogniser's training run, and the checkpoint that holds all of it but the examples."""
+
+import pickle
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import nn
+
+from appliance.errors import InputError, describe
+from appliance.objects.found import OTHER
+from train_sim.recognition.networks import networks_for
+from train_sim.recognition.truth import kind_names
+from train_sim.tasks import Task
+
+FORMAT = 1
+CHECKPOINT = "recogniser.pt"
+
+
+@dataclass
+class Run:
+    tasks: list[Task]
+    seed: int
+    command: str
+    steps: int = 0  # taken so far
+    weights: dict[str, torch.Tensor] = field(default_factory=dict)
+    optimisers: list[dict[str, Any]] = field(default_factory=list)
+    curves: list[dict[str, float]] = field(default_factory=list)
+
+    @property
+    def kinds(self) -> list[str]:
+        """In the order of the networks' logits."""
+        return list(dict.fromkeys([OTHER, *kind_names(self.tasks).values()]))
+
+    def networks(self) -> nn.ModuleDict:
+        networks = networks_for(len(self.kinds), self.seed)
+        networks.load_state_dict(networks.state_dict() | self.weights)
+        return networks
+
+    def save(self, folder: Path) -> None:
+        """Replaces the checkpoint in one step, so that a kill leaves the old one or the new."""
+        tasks = [task.model_dump(mode="json") for task in self.tasks]
+        torch.save(vars(self) | {"format": FORMAT, "tasks": tasks}, folder / f"{CHECKPOINT}.partial")
+        (folder / f"{CHECKPOINT}.partial").replace(folder / CHECKPOINT)
+
+    @classmethod
+    def load(cls, folder: Path) -> "Run":
+        path = folder / CHECKPOINT
+        try:
+            content = torch.load(path, map_location="cpu", weights_only=True)
+        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
+            raise InputError(f"{path}: not a recogniser's checkpoint: {describe(error)}") from error
+        if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
+            raise InputError(f"{path}: not a recogniser's checkpoint of format {FORMAT}")
+        return cls([Task(**task) for task in content.pop("tasks")], **content)
