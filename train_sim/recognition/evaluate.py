@@ -2,7 +2,7 @@
 
 from pathlib import Path
 from time import perf_counter, process_time
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.random import Generator
@@ -91,7 +91,8 @@ class Bench:
         ]
 
         masks, shown = [], []
-        shared, of_found, of_things = np.zeros((len(found), len(things))), np.zeros(len(found)), 0
+        shared = np.zeros((len(found), len(things)))
+        of_found, of_things = np.zeros(len(found)), np.zeros(len(things))
         for view, silhouettes in zip(sitting.views, sitting.silhouettes, strict=True):
             areas = _areas(silhouettes, len(things))
             shown += [kind for kind, area in zip(kinds, areas, strict=True) if area and kind != WALL]
@@ -112,12 +113,12 @@ class Bench:
         for index, (thing, truth) in enumerate(zip(things, truths, strict=True)):
             family = thing.shape.kind if thing.shape.kind in FAMILIES else truth.kind
             outcome = Outcome(family, truth.kind, sitting.at_goal[index])
-            for number in np.flatnonzero(covers[:, index]):
+            for number in np.flatnonzero(covers[:, index]).tolist():
                 outcome = outcome._replace(said_kind=found[number].kind, said_at_goal=said[number])
                 outcome = outcome._replace(**_errors(found[number], truth))
             outcomes.append(outcome)
         # What claims to be at the goal answers for the thing that it mostly lies on, however small it is.
-        for number in np.flatnonzero(np.array(said, bool) & ~covers.any(axis=1)):
+        for number in np.flatnonzero(np.array(said, bool) & ~covers.any(axis=1)).tolist():
             index = int(np.argmax(shared[number]))
             outcomes[index] = outcomes[index]._replace(said_at_goal=True)
         return Score(masks, shown, outcomes, *seconds)
@@ -127,7 +128,7 @@ def _areas(indices: Array, things: int) -> Array:
     return np.bincount(indices[indices >= 0], minlength=things)
 
 
-def _errors(found: Found, truth: Truth) -> dict[str, float]:
+def _errors(found: Found, truth: Truth) -> dict[str, Any]:
     """From the twin that is least turned from it."""
     if found.kind != truth.kind or truth.kind == OTHER:
         return {}

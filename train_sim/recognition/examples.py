@@ -55,7 +55,8 @@ class _OtherSensor(Sensor):
         depth, seen = image.depth, image.depth > 0
         if self.blur:
             total, weight = (
-                cv2.GaussianBlur(each, (0, 0), self.blur * self.scale) for each in (depth, np.float32(seen))
+                cv2.GaussianBlur(each, (0, 0), self.blur * self.scale)
+                for each in (depth, seen.astype(np.float32))
             )
             smooth = total / np.maximum(weight, 1e-6)
             depth = np.where(np.abs(smooth - depth) < rng.uniform(0.004, 0.025), smooth, depth)

@@ -78,10 +78,12 @@ def pose_losses(
     of_axes = torch.stack([weights, weights * (1 - is_round)], dim=1)
     axes = wanted[:, :3, [2, 0]].transpose(1, 2)
     products = answers[:, poses.AXES].view(-1, 2, 6)[..., poses.SYMMETRIC]
-    misses = (products - axes[..., None] * axes[..., None, :]).flatten(2).norm(dim=2)
+    misses = _length((products - axes[..., None] * axes[..., None, :]).flatten(2), 0.04)
     senses = (answers[:, poses.SENSES].view(-1, 2, 3) * axes).sum(dim=2)
-    shifts = (UNIT * answers[:, poses.CENTRE] - wanted[:, :3, 3]).norm(dim=1)
-    stretches = (UNIT * answers[:, poses.SIZE] - torch.tensor(np.array(sizes)).float()).abs()
+    shifts = _length(UNIT * answers[:, poses.CENTRE] - wanted[:, :3, 3], 0.0015)
+    stretches = _length(
+        (UNIT * answers[:, poses.SIZE] - torch.tensor(np.array(sizes)).float())[..., None], 0.002
+    )
     labels = torch.tensor([kinds.index(aim.truth.kind) for aim in aims])
     odds = functional.binary_cross_entropy_with_logits
     losses = {
@@ -94,6 +96,11 @@ def pose_losses(
         "right": 0.3 * is_whole * (1 - is_other) * odds(answers[:, poses.RIGHT], is_right, reduction="none"),
     }
     return {name: loss.mean() for name, loss in losses.items()}
+
+
+def _length(errors: Tensor, slack: float) -> Tensor:
+    """Level near zero, or the noise of what is already right would drown the rest."""
+    return (errors.square().sum(dim=-1) + slack**2).sqrt() - slack
 
 
 def _is_right(frame: Transform, truth: Truth) -> bool:

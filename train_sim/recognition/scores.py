@@ -87,11 +87,11 @@ def _poses(outcomes: Sequence[Outcome]) -> dict[str, float | None]:
     if not outcomes:
         return {}
     errors = np.array([(each.shift, each.turn, each.tilt, each.stretch) for each in outcomes])
-    medians = np.median(errors, axis=0) * (1000, 180 / np.pi, 180 / np.pi, 1000)
+    medians = (np.median(errors, axis=0) * np.array([1000, 180 / np.pi, 180 / np.pi, 1000])).tolist()
     names = ("base_mm", "turn_degrees", "up_degrees", "size_mm")
     return (
         {"objects": len(outcomes)}
-        | {name: round(float(x), 2) if x < inf else None for name, x in zip(names, medians, strict=True)}
+        | {name: round(x, 2) if x < inf else None for name, x in zip(names, medians, strict=True)}
         | {"flipped": sum(np.pi / 2 < each.tilt < inf for each in outcomes)}
     )
 

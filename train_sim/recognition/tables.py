@@ -29,7 +29,7 @@ _MIDDLE = WORKSPACE.centre * (1, 1, 0)
 
 def tables(tasks: Sequence[Task], count: int, rng: Generator) -> Iterator[list[Thing]]:
     heaps = [_heap(tasks, rng) for _ in range(-(-count // _TABLES_A_HEAP))]
-    standing = [_standing(tasks[rng.integers(len(tasks))], rng) for _ in range(count)]
+    standing = [_standing(tasks[int(rng.integers(len(tasks)))], rng) for _ in range(count)]
     for number in range(count):
         groups = [heaps[rng.integers(len(heaps))] for _ in range(rng.integers(2))]
         groups += [standing[index] for index in rng.integers(count, size=rng.integers(7))]
@@ -52,7 +52,7 @@ def mid_job(task: Task, rng: Generator) -> World:
 
 
 def _heap(tasks: Sequence[Task], rng: Generator) -> Group:
-    task, style = tasks[rng.integers(len(tasks))], rng.random()
+    task, style = tasks[int(rng.integers(len(tasks)))], rng.random()
     if style < 0.5:
         return dump(task, rng)
     if style < 0.7:
@@ -96,7 +96,7 @@ def _standing(task: Task, rng: Generator) -> Group:
     are_alike = not task.supports and rng.random() < 0.2
     for _ in range(int(rng.random() < 0.8) if task.supports else rng.integers(1, _MOST_STACKED)):
         shape = group[0].shape if are_alike else task.objects.one(rng)
-        is_squat = np.ptp(shape.vertices[:, 2]) < 0.14
+        is_squat = bool(np.ptp(shape.vertices[:, 2]) < 0.14)
         above = _stood(shape, group[-1], is_squat and rng.random() < 0.3 and bool(task.supports), rng)
         group += [above] if above.top < _TALLEST else []
     return group

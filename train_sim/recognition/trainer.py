@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 import torch
@@ -18,6 +19,7 @@ from appliance.objects.stored import POINTNET, SEGMENTER
 from train_sim.learning.muon import FullPrecisionMuon
 from train_sim.recognition.examples import Example
 from train_sim.recognition.losses import Aim, pose_losses, vote_labels, vote_losses
+from train_sim.recognition.networks import Segmenter
 from train_sim.recognition.run import Run
 from train_sim.recognition.truth import NOBODY
 from train_sim.shapes.parts import Parts
@@ -25,10 +27,10 @@ from train_sim.shapes.parts import Parts
 _SCENES_A_STEP, _CASES_A_STEP = 3, 64
 _APART = 1.152  # scenes lie side by side in one lattice, a whole number of its largest voxels apart
 _WAITING = 4 * _CASES_A_STEP  # so that a batch is of many scenes
-_EASY = ("block", "coaster", OTHER)  # the other kinds go through their looks twice
-_JITTER = np.repeat([0.0015, np.radians(2)], 3)
+_EASY = ("block", "coaster", OTHER)
+_JITTER = np.repeat([0.004, np.radians(7)], 3)  # a frame of its own is wrong only in what it cannot yet see
 _HALF_TURN = np.diag([-1.0, -1.0, 1.0, 1.0])
-_LEARNING_RATE = 4e-3
+_LEARNING_RATES = 4e-3, 1e-3  # Muon's and AdamW's. At more, the heads shake by millimetres.
 
 
 @dataclass
@@ -36,11 +38,12 @@ class _Case:
     crop: Crop
     aim: Aim
     frame: Transform
-    looks_left: int
+    looks: int
+    taken: int = 0
 
     @property
     def is_first(self) -> bool:
-        return self.looks_left % LOOKS == 0
+        return self.taken % LOOKS == 0
 
 
 class Trainer:
@@ -65,7 +68,7 @@ class Trainer:
             self._cases = [self._cases[index] for index in rng.permutation(len(self._cases))]
             batch, self._cases = self._cases[:_CASES_A_STEP], self._cases[_CASES_A_STEP:]
             self._pose(batch, pace, rng)
-            self._cases += [case for case in batch if case.looks_left]
+            self._cases += [case for case in batch if case.taken < case.looks]
         self._run.steps += 1
 
     def record(self, minutes: float) -> None:
@@ -81,7 +84,9 @@ class Trainer:
         shifts = np.repeat(np.outer(np.arange(len(examples)), (_APART, 0, 0)), counts, 0).astype(np.float32)
         lattice = lattice_of(np.concatenate([example.points for example in examples]) + shifts)
         links, origins = [torch.from_numpy(each) for each in lattice.links], lattice.origins - shifts
-        answers = self._networks[SEGMENTER].answers(links, torch.from_numpy(lattice.features))
+        answers = cast(Segmenter, self._networks[SEGMENTER]).answers(
+            links, torch.from_numpy(lattice.features)
+        )
         answers = answers.index_select(0, torch.from_numpy(lattice.slots))
         labels = np.concatenate([vote_labels(example, self._kinds) for example in examples])
         self._learn(
@@ -100,14 +105,14 @@ class Trainer:
         jitters = from_pose(rng.normal(0, _JITTER, (len(cases), 6)) * rng.random((len(cases), 1)))
         following = said.frames @ jitters @ END_OVER_END[rng.integers(2, size=len(cases))]
         for case, frame in zip(cases, following, strict=True):
-            case.looks_left -= 1
+            case.taken += 1
             case.frame = case.crop.first_frame @ _HALF_TURN if case.is_first else frame
 
     def _learn(self, name: str, losses: dict[str, Tensor], pace: float) -> None:
         self._networks[name].zero_grad()
         torch.stack(list(losses.values())).sum().backward()
-        for optimiser in self._optimisers[name]:
-            optimiser.param_groups[0]["lr"] = pace * _LEARNING_RATE
+        for optimiser, rate in zip(self._optimisers[name], _LEARNING_RATES, strict=True):
+            optimiser.param_groups[0]["lr"] = pace * rate
             optimiser.step()
         for part, loss in losses.items():
             self._losses[f"{name}/{part}"].append(loss.item())
@@ -133,5 +138,12 @@ def _cases(example: Example, votes: Array) -> Iterator[_Case]:
         shares = np.bincount(owners[owners != NOBODY], minlength=len(totals))
         overlaps = shares / (totals + len(owners) - shares)
         aim = Aim(example.truths[np.argmax(overlaps)], bool(overlaps.max() > 0.5))
-        crop, twice = crop_of(instance, surfaces), aim.is_whole and aim.truth.kind not in _EASY
-        yield _Case(crop, aim, crop.first_frame, LOOKS * (1 + twice))
+        crop = crop_of(instance, surfaces)
+        yield _Case(crop, aim, crop.first_frame, _looks_at(aim))
+
+
+def _looks_at(aim: Aim) -> int:
+    """Most go to what has fallen. Gravity gives away the axis of what stands."""
+    if not aim.is_whole or aim.truth.kind in _EASY:
+        return 2
+    return LOOKS if abs(aim.truth.twins[0, 2, 2]) > 0.99 else 2 * LOOKS
