@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 from math import inf
+from statistics import fmean
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -52,7 +53,7 @@ def average_precision(masks: Sequence[Mask], silhouettes: int) -> float:
 def summarise(scores: Sequence[Score]) -> dict[str, Any]:
     masks = [mask for score in scores for mask in score.masks]
     outcomes = [outcome for score in scores for outcome in score.outcomes]
-    kinds = {
+    kinds: dict[str, dict[str, Any]] = {
         kind: {"mask_ap50": round(average_precision([each for each in masks if each.kind == kind], count), 3)}
         | _poses([each for each in outcomes if each.kind == kind != OTHER])
         for kind, count in sorted(Counter(kind for score in scores for kind in score.shown).items())
@@ -63,7 +64,7 @@ def summarise(scores: Sequence[Score]) -> dict[str, Any]:
     )
     return {
         "scenes": len(scores),
-        "mask_ap50": round(float(np.mean([each["mask_ap50"] for each in kinds.values()])), 3),
+        "mask_ap50": round(fmean(each["mask_ap50"] for each in kinds.values()), 3),
         "kinds": kinds,
         "taken_for": {
             family: dict(Counter(each.said_kind for each in outcomes if each.family == family).most_common())
