@@ -1,7 +1,7 @@
 """One adaptation: the levels learn from corrections, and the outcome model from attempts."""
 
 import shutil
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -126,7 +126,7 @@ class Adaptation:
 
 
 def _replacing(
-    bundle: Bundle, networks: dict[str, tuple[torch.nn.Module, Reference]], **changes: object
+    bundle: Bundle, networks: Mapping[str, tuple[torch.nn.Module, Reference]], **changes: object
 ) -> Bundle:
     """In the bundle's own folder. Each network comes with an example of its inputs."""
     files, references = {}, dict(bundle.references)

@@ -20,7 +20,7 @@ from train_sim.learning.replay import Batch
 _WIDTH, _FROM_GAZE = 32, 4
 _STEPS, _LEARNING_RATE = 300, 0.02
 # Of the weights' squares: a cell has hundreds of attempts, not millions.
-_DOUBT, _DOUBT_OF_GAZE, _DOUBT_OF_WORLD = 2e-3, 0.05, 3e-4
+_DOUBT, _DOUBT_OF_GAZE, _DOUBT_OF_WORLD = 7e-3, 0.05, 3e-4
 
 
 class OutcomeModel(nn.Module):
