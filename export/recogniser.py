@@ -12,6 +12,7 @@ from appliance.objects.instances import Instance
 from appliance.objects.lattice import lattice_of
 from appliance.objects.poses import crop_of, surfaces_of
 from appliance.objects.stored import POINTNET, SEGMENTER, Manifest, Roles, load_weights
+from train_sim.learning.network import round_as_stored
 from train_sim.learning.onnx_files import to_npz, to_onnx, write_checked
 from train_sim.recognition.run import Run
 from train_sim.recognition.truth import form_of, kind_names, roles_of
@@ -28,9 +29,7 @@ def export_recogniser(run_folder: Path, out: Path) -> float:
     networks, files, references = run.networks().eval(), {}, {}
     for name, inputs in _inputs().items():
         with torch.no_grad():
-            # As they are stored: among so many answers, rounding alone can pass the tolerance.
-            for weights in (each for each in networks[name].parameters() if each.ndim > 1):
-                weights.copy_(weights.half())
+            round_as_stored(networks[name])
             references[name] = Reference(*inputs, networks[name](*map(torch.from_numpy, inputs)).numpy())
         files[f"{name}.onnx"] = to_onnx(networks[name], references[name])
     files[REFERENCE] = to_npz(references)

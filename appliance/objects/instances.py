@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 
 from appliance.geometry import Array, Points
 from appliance.kernels import kernel
@@ -16,6 +17,8 @@ UNIT = 0.05  # of the lengths that the networks take and give
 OFFSET, SPREAD, REACH, SOLID, KINDS = slice(0, 3), 3, 4, 5, slice(6, None)
 
 _LEAST_POINTS = 8
+_KINDS_APART = 0.035  # votes for two kinds lie apart, which parts a bottle from its coaster
+_REACHES_APART, _SPREADS_APART = 0.7, 1.7  # between two centres, at least
 _OVERLAP = 0.06  # of the halves of a cloud that is too large for the network
 
 Answer = Callable[[Array, Array], Array]  # a network: from maps and states to a row of answers for each
@@ -50,15 +53,15 @@ def as_votes(answers: Array, origins: Points) -> Array:
 
 def instances_of(votes: Array) -> list[Instance]:
     solid = np.flatnonzero(votes[:, SOLID] > 0)
-    places = np.ascontiguousarray(votes[solid, OFFSET])
+    places = np.hstack([votes[solid, OFFSET], _KINDS_APART * softmax(votes[solid, KINDS], axis=1)])
     spreads, reaches = UNIT * np.exp(np.clip(votes[solid][:, [SPREAD, REACH]], -5, 2)).T.copy()
-    modes = _modes(places, spreads, reaches)
+    modes = _modes(np.column_stack([spreads, reaches, places]).astype(float))
     if not len(modes):
         return []
-    distances = cdist(places, modes[:, :3])
+    distances = cdist(places, modes[:, 2:])
     nearest = np.argmin(distances, axis=1)
-    nearest[distances.min(axis=1) > 2 * modes[nearest, 3] + 2 * spreads] = -1
-    groups = [(solid[nearest == number], mode[:3]) for number, mode in enumerate(modes)]
+    nearest[distances.min(axis=1) > 2.5 * modes[nearest, 1] + 2.5 * spreads] = -1
+    groups = [(solid[nearest == number], mode[2:5]) for number, mode in enumerate(modes)]
     return [
         Instance(members, centre, votes[members, KINDS].mean(axis=0))
         for members, centre in groups
@@ -67,30 +70,36 @@ def instances_of(votes: Array) -> list[Instance]:
 
 
 @kernel
-def _modes(places: Points, spreads: Array, reaches: Array) -> Array:
-    """Rows of a centre and its reach, by mean shift from the surest vote that is still free."""
-    modes, count = np.empty((len(places), 4), np.float32), 0
-    free = np.arange(len(places))[np.argsort(spreads / reaches)]
+def _modes(votes: Array) -> Array:
+    """By mean shift from the surest vote that is still free. Each row is a spread, a reach and a place."""
+    modes, count = np.empty_like(votes), 0
+    free = np.argsort(votes[:, 0] / votes[:, 1])
     while len(free) >= _LEAST_POINTS:
-        x, y, z = places[free[0]]
-        reach = reaches[free[0]]
-        near = np.zeros(len(free), np.bool_)
+        mode, near = votes[free[0]], np.zeros(len(free), np.bool_)
         for _ in range(3):
-            total = np.zeros(6)
+            total, weight = np.zeros_like(mode), 0.0
             for number, index in enumerate(free):
-                u, v, w = places[index, 0], places[index, 1], places[index, 2]
-                near[number] = (u - x) ** 2 + (v - y) ** 2 + (w - z) ** 2 < reach**2
+                near[number] = _gap(votes[index], mode) < 0.85 * mode[1]
                 if near[number]:
-                    for column, value in enumerate((u, v, w, reaches[index], spreads[index], np.float32(1))):
-                        total[column] += value / spreads[index] ** 2
-            x, y, z, reach, spread, _one = (total / total[5]).astype(np.float32)
-        gaps = np.sqrt(
-            (modes[:count, 0] - x) ** 2 + (modes[:count, 1] - y) ** 2 + (modes[:count, 2] - z) ** 2
-        )
+                    weight += votes[index, 0] ** -2
+                    for column in range(len(mode)):
+                        total[column] += votes[index, column] * votes[index, 0] ** -2
+            mode = total / weight
         # Stray votes gather too, but they know that they are unsure, and lie near a true centre.
-        if near.sum() >= _LEAST_POINTS and np.all(gaps > np.maximum(modes[:count, 3], reach) + 3 * spread):
-            modes[count] = x, y, z, reach
+        is_new = near.sum() >= _LEAST_POINTS
+        for other in modes[:count]:
+            is_new &= _gap(mode, other) > _REACHES_APART * max(mode[1], other[1]) + _SPREADS_APART * mode[0]
+        if is_new:
+            modes[count] = mode
             count += 1
         near[0] = True
         free = free[~near]
     return modes[:count]
+
+
+@kernel
+def _gap(one: Array, other: Array) -> float:
+    square = 0.0
+    for column in range(2, len(one)):
+        square += (one[column] - other[column]) ** 2
+    return np.sqrt(square)
