@@ -64,14 +64,14 @@ def new_physics(seed: int, scenes: int, expert_only: bool = False) -> dict[str, 
         numbers = count()
         for number, cycles in enumerate(CYCLES):
             if number:
-                line.adapt(f"round-{number}", "--standard-scenes", "20", "--expert-scenes", "80")
+                line.adapt(f"round-{number}", "--standard-scenes", "10", "--expert-scenes", "60")
                 line.take_up(f"round-{number}")
             for _ in range(cycles):
                 line.run(_COLLECTED, next(numbers))
         line.go_back_to_the_first()  # so that the last report compares with the shipped bundle
         comparison, minutes = line.adapt("adapted")
         if expert_only:
-            line.adapt("expert-only", "--expert-only", "--standard-scenes", "20")
+            line.adapt("expert-only", "--expert-only", "--standard-scenes", "10")
         before = line.rates(scenes)
         line.take_up("adapted")
         after = line.rates(scenes)
