@@ -40,7 +40,7 @@ from train_sim.variety import glimpse, varied_scene
 Answer: TypeAlias = Callable[[str, Array, Array], Array]  # a back end's
 
 _FORBIDDEN = "forbidden"  # the kind of a twin that must not be picked
-_RECORDED, _TWINS = 0.2, 0.42  # shares of the scenes
+_RECORDED, _TWINS = 0.17, 0.38  # shares of the scenes
 _AMPLE = 10  # fewer corrections get smaller shares
 _OPERATORS_VOTES = 0.25  # as a share of the expert's
 _SAME_PLACE, _SAME_WAY = 0.005, np.radians(10)
@@ -59,7 +59,7 @@ class Taught:
 
 
 class Corrected(Imitator):
-    pace = 0.2
+    pace = 0.15
 
     def play(self, episode: Episode, progress: float, rng: Generator) -> Visit:
         return self.supervised_search(episode, expert_share=max(0.0, 0.5 - progress), rng=rng)
