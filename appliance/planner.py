@@ -161,12 +161,7 @@ def planner_for(
 ) -> Planner:
     """As the cell is configured, but for what is given here."""
     chosen = bundle_for(task, bundle or cell.search.bundles.get(task))
-    if (hand := chosen.manifest.hand) != cell.hand:
-        differences = ", ".join(name for name, value in hand if value != getattr(cell.hand, name))
-        raise InputError(
-            f"{chosen.directory}: the bundle was made for the hand {hand.name}, and the cell's [hand], "
-            f"{cell.hand.name}, differs in {differences}"
-        )
+    chosen.check_hand(cell.hand, "the cell's")
     return Planner(
         chosen,
         cell.robot if with_arm else None,

@@ -12,7 +12,6 @@ from typing import Literal
 import numpy as np
 
 from appliance.config import SearchSettings
-from appliance.errors import InputError
 from appliance.geometry import Transform, invert, rigid, transform_points
 from appliance.hse3s import TRIALS
 from appliance.hse3s.bundle import bundle_for
@@ -112,8 +111,7 @@ def _task(setup: Setup) -> Task:
 def _planner(setup: Setup) -> Planner:
     task = _task(setup)
     bundle = bundle_for(task.name, setup.bundle)
-    if bundle.manifest.hand != task.hand:
-        raise InputError(f"{bundle.directory}: the bundle was made for another hand than the task's")
+    bundle.check_hand(task.hand, "the task's")
     return Planner(
         bundle,
         RobotSettings(),

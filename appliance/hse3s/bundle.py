@@ -50,6 +50,14 @@ class Bundle:
     networks: dict[str, bytes]  # ONNX, by the level's name
     references: dict[str, Reference]
 
+    def check_hand(self, hand: Hand, whose: str) -> None:
+        if (own := self.manifest.hand) != hand:
+            differences = ", ".join(name for name, value in own if value != getattr(hand, name))
+            raise InputError(
+                f"{self.directory}: the bundle was made for the hand {own.name}, and {whose} [hand], "
+                f"{hand.name}, differs in {differences}"
+            )
+
 
 def network_file(level: Level | Model) -> str:
     return f"{level.name}.onnx"

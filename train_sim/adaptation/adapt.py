@@ -93,8 +93,7 @@ class Adaptation:
 
     def _task(self) -> Task:
         task, manifest = load_task(self.task), self.parent.manifest
-        if task.hand != manifest.hand:
-            raise InputError(f"{self.parent.directory}: the bundle was made for another hand than the task's")
+        self.parent.check_hand(task.hand, "the task's")
         return task.model_copy(update={"schedule": manifest.schedule.model_copy(update={"heeds_grasp": 0.0})})
 
     def _with_corrections(

@@ -39,21 +39,12 @@ def adapt(
     from train_sim.task_file import load_task
 
     name, effort = load_task(task).name, Effort(rounds, expert_scenes, standard_scenes)
-    words = [
-        "gazepick-sim",
-        "adapt",
-        "--task",
-        Path(task).name,
-        "--records",
-        records.name,
-        "--seed",
-        str(seed),
-    ]
+    options = shlex.join(["--task", Path(task).name, "--records", records.name, "--seed", str(seed)])
     with ExitStack() as opened:
         path = records / FILE if records.is_dir() else opened.enter_context(records_in(records))
         line = Succession.read(path.parent).tasks.get(name)
         parent = bundle_for(name, bundle or (in_force(line, path.parent) if line else None))
-        adaptation = Adaptation(task, parent, shlex.join(words), seed, effort)
+        adaptation = Adaptation(task, parent, f"gazepick-sim adapt {options}", seed, effort)
         try:
             comparison = adaptation.run(opened.enter_context(closing(Records(path))), out, expert_only)
         except Fault as fault:

@@ -9,6 +9,7 @@ from appliance.hse3s.bundle import Bundle, fingerprint
 from appliance.hse3s.comparison import Comparison, Tally
 from appliance.hse3s.foresight import Foreseen
 from appliance.inference.onnx_cpu import OnnxCpu
+from appliance.inference.settings import InferenceSettings
 from appliance.planner import Planner, planner_for
 from train_sim.adaptation.harvest import Share
 from train_sim.adaptation.model import joined
@@ -16,6 +17,7 @@ from train_sim.evaluate import Setup, with_floating_hand
 from train_sim.learning.replay import Batch
 
 _SAME_UP = np.cos(np.radians(25))
+_GRIP = 0.015  # by which the TCP may lie outside the object
 
 
 def compare(task: str, parent: Bundle, child: Bundle, held_back: Share, scenes: int, seed: int) -> Comparison:
@@ -38,7 +40,9 @@ def _standard(setup: Setup, scenes: int) -> Tally:
 def _obedience(bundle: Bundle, corrections: list[tuple[Situation, Correction]]) -> list[bool]:
     if not corrections:
         return []
-    planner = planner_for(bundle.manifest.task, corrections[0][0].config, bundle.directory)
+    # This machine need not have the cell's back end.
+    cell = corrections[0][0].config.model_copy(update={"inference": InferenceSettings()})
+    planner = planner_for(bundle.manifest.task, cell, bundle.directory)
     return [_obeys(planner, *each) for each in corrections]
 
 
@@ -51,9 +55,8 @@ def _obeys(planner: Planner, situation: Situation, correction: Correction) -> bo
     if (plan := decision.plan) is None:
         return correction.showing is None
     table = decision.scene.world_from_table
-    is_that_one = correction.zone.contains((invert(table) @ plan.world_from_pick)[None, :3, 3], table, 0.015)[
-        0
-    ]
+    tcp = (invert(table) @ plan.world_from_pick)[:3, 3]
+    is_that_one = correction.zone.contains(tcp[None], table, _GRIP)[0]
     if correction.showing is None or not is_that_one:
         return not is_that_one
     up = (plan.world_from_pick @ plan.load.tcp_from_object)[:3, 2]

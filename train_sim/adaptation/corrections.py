@@ -33,7 +33,7 @@ from train_sim.learning.learner import Visit
 from train_sim.learning.losses import action_columns
 from train_sim.scenes import arrange
 from train_sim.scenes import draw as draw_shapes
-from train_sim.shapes.shape import Thing
+from train_sim.shapes.shape import Shape, Thing
 from train_sim.tasks import Task
 from train_sim.variety import glimpse, varied_scene
 
@@ -78,7 +78,7 @@ class Corrections(Environment[Callable[[Generator], Episode]]):
             return lambda rng: shown
         if chance < _RECORDED + _TWINS:
             twins = [self._any(rng) for _ in range(rng.integers(1, 4))]
-            shapes = [each.twin.shape(self._kind(each), rng) for each in twins]
+            shapes = [self._shape(each, rng, varied=True) for each in twins]
             standing = rng.binomial(len(shapes), 0.15)
             stood = draw_shapes(task.supports, rng) + shapes[:standing]
             lesson = study(task, arrange(stood, shapes[standing:], rng, furniture=task.furniture()), rng)
@@ -96,8 +96,10 @@ class Corrections(Environment[Callable[[Generator], Episode]]):
     def _any(self, rng: Generator) -> Taught:
         return self._taught[int(rng.integers(len(self._taught)))]
 
-    def _kind(self, taught: Taught) -> str:
-        return self.task.objects.kinds[0] if taught.trial else _FORBIDDEN
+    def _shape(self, taught: Taught, rng: Generator, varied: bool) -> Shape:
+        if taught.trial and self.task.fixture:  # only the task's own part fits it
+            return draw_shapes(self.task.objects, rng)[0]
+        return taught.twin.shape(self.task.objects.kinds[0] if taught.trial else _FORBIDDEN, rng, varied)
 
     def _has_new_kind(self, things: list[Thing]) -> bool:
         """A stranger that is like what the operator now wants picked. The parent would teach the opposite."""
@@ -106,8 +108,9 @@ class Corrections(Environment[Callable[[Generator], Episode]]):
 
     def _lesson_of(self, taught: Taught, rng: Generator) -> Lesson:
         """The twin where the object lay, and the operator's grasp as the best of the expert's."""
-        thing = Thing(taught.twin.shape(self._kind(taught), rng, varied=False), taught.table_from_twin)
-        lesson = study(self.task, [thing], rng)
+        pose = taught.trial.held[0] if taught.trial and self.task.fixture else taught.table_from_twin
+        things = [*self.task.furniture(), Thing(self._shape(taught, rng, varied=False), pose)]
+        lesson = study(self.task, things, rng)
         if taught.trial is None:
             return lesson
         copies = taught.trial[np.zeros(1 + int(_OPERATORS_VOTES * len(lesson.grasps)), int)]
@@ -142,7 +145,7 @@ class _Shown(_Usual):
 
     def __init__(self, task: Task, taught: Taught, lesson: Lesson, parent: Answer) -> None:
         super().__init__(task, taught.scene, parent)
-        self.starts, self._shown, self._thing = taught.points, taught.trial, lesson.things[0]
+        self.starts, self._shown, self._thing = taught.points, taught.trial, lesson.things[-1]
         self._teacher = Teacher(task, lesson, np.eye(4))
 
     def label(self, stage: Stage, level: Level, trials: Trials, moved: Trials) -> Array:
