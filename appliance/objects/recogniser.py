@@ -14,6 +14,7 @@ from appliance.hse3s.bundle import shipped_tasks
 from appliance.hse3s.goal import Goal
 from appliance.inference.choose import open_backend
 from appliance.inference.settings import InferenceSettings
+from appliance.objects.fitting import fitted
 from appliance.objects.found import OTHER, Found, ObjectReport
 from appliance.objects.goals import at_goal
 from appliance.objects.instances import instances_of, votes_of
@@ -80,6 +81,7 @@ class Recogniser:
             kind, own = self._kinds[np.argmax(kinds)], scene.fine.points[owners == number]
             confidence = kinds.max() * expit(logits[WHOLE]) * (1 if kind == OTHER else expit(logits[RIGHT]))
             if expit(logits[WHOLE]) >= _LEAST_WHOLE and len(own):
+                frame, size = fitted(kind, frame, size, own)
                 pose, size = _boxed(own) if kind == OTHER else _stood(frame, size, self._ways_up[kind])
                 found.append(Found(kind, pose, size, float(confidence), own))
         found = [each for each in found if scene.workspace.over(each.centre[None])[0]]
