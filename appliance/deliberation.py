@@ -13,10 +13,10 @@ from appliance.geometry import Array, Transform, invert
 from appliance.hse3s.foresight import Foresight, slid
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
-from appliance.placing import PLACE_INSET, clear_places, is_by_neck, load_of
+from appliance.placing import clear_places, is_by_neck, load_of
 from appliance.plan import Plan, Reason
 from appliance.rescue import Check, rescued
-from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, lies_across
+from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, lies_across, stood_aside
 
 _NARROW = 0.55  # the breadth of the first search
 _CONFIDENT = 0.95  # a plan of this value needs no second search
@@ -132,35 +132,39 @@ class Deliberation:
             return self.search.revalued(variants)
 
     def _turn_over(self, trials: Trials, reason: Reason) -> Plan | None:
-        """Lays an object that is upside down, or in the way, on its side where it can be picked again."""
+        """Puts an object that is upside down, in the way or awkward where it can be picked again."""
         values = trials.value(Stage.GRASP) * trials.value(Stage.HELD)
         threshold = self.search.schedule.outcome.threshold**2  # of two values
-        self.checks.refused.clear()  # it was the places that they had no route to
-        rows = np.argsort(-values, kind="stable")
-        wanted = trials.held[:, 2, 2] < np.cos(UPSIDE_DOWN)
+        wanted = (trials.held[:, 2, 2] < np.cos(UPSIDE_DOWN)) | self.errand.would_gain_by_shifting(trials)
         if reason is Reason.NOWHERE_TO_PLACE and self.goal.support == "object":
-            wanted |= lie_on_supports(self.scene, trials, self.goal.support_height)
+            in_the_way = lie_on_supports(self.scene, trials, self.goal.support_height)
+            wanted = in_the_way if np.any(in_the_way & (values >= threshold)) else wanted
+        rows = np.argsort(-values, kind="stable")
         rows = rows[(values[rows] >= threshold) & wanted[rows]]
-        with self.watch("spot"):
-            allowed = self.scene.cells_in(self.errand.pick_region, _TURNING_INSET)
-            laid, fit = laid_down(self.scene, trials[rows], allowed, self.search.rng)
+        allowed = self.scene.cells_in(self.errand.pick_region, _TURNING_INSET)
 
-        def places(trial: Trials) -> Transform:
+        def lying_across(trial: Trials) -> Transform:
             turns = self.scene.world_from_table @ clear_places(self.hand, self.scene, trial)
             return turns[lies_across(turns @ load_of(trial).tcp_from_object)]
 
-        found = self.checks.first(laid[fit], values[rows][fit], places_for=places)
-        if not (isinstance(found, Plan) and found.trial):
-            return None
-        as_it_lies = trials[np.all(trials.pick == found.trial.pick, axis=(1, 2))]
-        return replace(found, turns_over=True, by_neck=is_by_neck(as_it_lies))
+        # Upright it takes the least room, and is easy to pick. That is half a job if it wants a support.
+        ways = [(stood_aside, None)] * (self.goal.support == "object") + [(laid_down, lying_across)]
+        for put, places in ways:
+            self.checks.refused.clear()  # it was the places that they had no route to
+            with self.watch("spot"):
+                moved, fit = put(self.scene, trials[rows], allowed, self.search.rng)
+            found = self.checks.first(moved[fit], values[rows][fit], places_for=places)
+            if isinstance(found, Plan) and found.trial:
+                as_it_lies = trials[np.all(trials.pick == found.trial.pick, axis=(1, 2))]
+                return replace(found, turns_over=True, by_neck=is_by_neck(as_it_lies))
+        return None
 
 
 def with_spots(search: Search, errand: Errand, trials: Trials) -> Trials:
     """Each several times over, with somewhere to stand that has room for it."""
     scene, goal = search.scene, search.goal
     on_table = goal.support == "table"
-    allowed = scene.cells_in(errand.place_region, PLACE_INSET * on_table)
+    allowed = errand.spots()
     trials = search.spots(trials, allowed)
     cells = scene.cells_under(trials.spot[:, :3, 3])
     (low, high), heights = goal.support_height, trials.spot[:, 2, 3]

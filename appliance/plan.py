@@ -24,6 +24,8 @@ class Reason(str, Enum):
     NO_GOOD_GRASP = "no_good_grasp"
     NOWHERE_TO_PLACE = "nowhere_to_place"
     OUT_OF_REACH = "out_of_reach"
+    OBJECT_MOVED = "object_moved"  # the one that the order names
+    TOO_FEW_OBJECTS = "too_few_objects"  # for a tower
 
 
 class PickReport(BaseModel):
@@ -73,9 +75,11 @@ class Decision:
     timings_ms: dict[str, float] = field(default_factory=dict)  # each stage, and "total"
 
     @property
-    def status(self) -> Literal["ok", "nothing_to_pick", "needs_help"]:
+    def status(self) -> Literal["ok", "nothing_to_pick", "needs_help", "failed"]:
         if self.plan:
             return "ok"
+        if self.reason is Reason.OBJECT_MOVED:
+            return "failed"
         return (
             "nothing_to_pick" if self.reason in (Reason.EMPTY_TABLE, Reason.ALREADY_PLACED) else "needs_help"
         )

@@ -13,6 +13,7 @@ from appliance.deliberation import Deliberation
 from appliance.errand import Errand
 from appliance.errors import InputError
 from appliance.feasibility import Feasibility
+from appliance.focus import Focus
 from appliance.geometry import Array, Points, Transform, from_pose
 from appliance.hse3s import TRIALS
 from appliance.hse3s.bundle import Bundle, bundle_for
@@ -108,20 +109,22 @@ class Planner:
         may_turn_over: bool = False,
         failed_picks: Sequence[Transform] = (),
         spared: Sequence[Zone] = (),
+        focus: Focus | None = None,
     ) -> Decision:
         """The route starts at `joints`, by default home. The same points and seed give the same decision.
 
         With `may_turn_over`, the last resort is a plan that only lays an object on its side.
-        No pick is like one of the `failed_picks`, or of anything that is `spared`.
+        No pick is like one of the `failed_picks`, or of anything that is `spared`, or that the `focus` bars.
         """
         watch = Stopwatch()
         with watch("scene"):
             scene = self.scene_of(points)
         with watch("reach"):
             checks = replace(self.checks(scene, joints), failed_picks=failed_picks, watch=watch)
-        errand = Errand(scene, self.goal, pick_region, place_region, spared)
+        errand = Errand(scene, self.goal, pick_region, place_region, spared, focus)
         foresight = Foresight(self.schedule.model, self._run) if self.schedule.model else None
         search = self.search(checks, self.schedule, seed)
+        search.policy = errand.steering(search.policy)
         return checks.decision(Deliberation(search, errand, checks, foresight, may_turn_over).conclude())
 
     def scene_of(self, points: Points) -> Scene:

@@ -1,4 +1,4 @@
-"""Half a job: an object is laid on its side, if no grasp can stand it up or if it lies on the supports."""
+"""Half a job: an object is put aside, if no grasp can finish it or if it lies on the supports."""
 
 from dataclasses import replace
 
@@ -15,8 +15,18 @@ _BESIDE, _LEAST_BRIM = 0.02, 10  # so near to the object, so many cells
 _SIDEWAYS = np.cos(np.radians(35))
 
 
+def stood_aside(
+    scene: Scene, trials: Trials, allowed: Array, rng: np.random.Generator
+) -> tuple[Trials, Array]:
+    """Each trial with a roomy spot among the `allowed` cells, and whether that has room enough."""
+    room, chosen = np.where(allowed, scene.room, 0).clip(0).ravel(), trials.chosen.copy()
+    cells = rng.choice(np.flatnonzero(room >= 0.85 * room.max()), len(trials))
+    chosen[:, Stage.SPOT] = rigid(position=scene.cell_centres.reshape(-1, 3)[cells])
+    return replace(trials, chosen=chosen), room[cells] >= trials.size("radius")
+
+
 def laid_down(scene: Scene, trials: Trials, allowed: Array, rng: np.random.Generator) -> tuple[Trials, Array]:
-    """Each trial with a roomy spot among the `allowed` cells, and whether that has room enough.
+    """As `stood_aside`, but on its side.
 
     The flank away from the hand becomes the object's base, and its old way up becomes its x axis.
     """
@@ -35,10 +45,7 @@ def laid_down(scene: Scene, trials: Trials, allowed: Array, rng: np.random.Gener
         chosen[row, Stage.HELD] = held @ rigid(axes, (0, 0, load.height / 2) - flank * up)
         sizes[row, SIZES.index("radius")] = np.hypot(load.height / 2, flank) + _ROLL
         sizes[row, SIZES.index("height")] = flank + load.radius
-    room = np.where(allowed, scene.room, 0).clip(0).ravel()
-    cells = rng.choice(np.flatnonzero(room >= 0.85 * room.max()), len(trials))
-    chosen[:, Stage.SPOT] = rigid(position=scene.cell_centres.reshape(-1, 3)[cells])
-    return replace(trials, chosen=chosen, sizes=sizes), room[cells] >= sizes[:, SIZES.index("radius")]
+    return stood_aside(scene, replace(trials, chosen=chosen, sizes=sizes), allowed, rng)
 
 
 def lie_on_supports(scene: Scene, trials: Trials, support_height: tuple[float, float]) -> Array:

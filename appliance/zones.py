@@ -1,5 +1,7 @@
 """Objects that have been singled out, and whether they are still where they were seen."""
 
+from collections.abc import Sequence
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -51,6 +53,13 @@ class Zone(Settings):
         in_box = transform_points(invert(from_pose(self.pose)) @ scene.world_from_table, points)
         spans = np.append(np.ptp(in_box[:, :2], axis=0), in_box[:, 2].max() + self.size[2] / 2)
         return bool(np.all(spans > np.subtract(self.size, _MOST_SHRINKAGE)))
+
+
+def in_any(zones: Sequence[Zone], points: Points, world_from_table: Transform) -> Array:
+    inside = np.zeros(len(points), bool)
+    for zone in zones:
+        inside |= zone.contains(points, world_from_table)
+    return inside
 
 
 def upright_box(points: Points) -> tuple[Transform, Array]:

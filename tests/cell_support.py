@@ -55,7 +55,7 @@ class BoxPlanner:
 
     def __init__(self, config):
         self._config, self.manifest = config, shipped_bundle("mugs").manifest  # it places on the table
-        self.robot, self.workspace = config.robot, config.workspace
+        self.robot, self.workspace, self.goal = config.robot, config.workspace, self.manifest.goal
         self.reason = None  # set it, and there is no plan
         self.asked = []
         self.gap = GAP

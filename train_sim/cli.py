@@ -1,6 +1,7 @@
 """`gazepick-sim`. Each command imports what it needs, so that the demo runs without torch."""
 
 import json
+from collections.abc import Mapping
 from enum import Enum
 from pathlib import Path
 from typing import Annotated
@@ -105,6 +106,26 @@ def evaluate(
 
 
 @app.command()
+def jobs(
+    task: TaskOption,
+    runs: Annotated[int, typer.Option(min=1)] = 100,
+    height: Annotated[int, typer.Option(min=2, max=10, help="Of the tower, for blocks.")] = 4,
+    meshes: Annotated[Path | None, typer.Option(help="In place of procedural objects.")] = None,
+    seed: SeedOption = 0,
+    as_json: JsonOption = False,
+) -> None:
+    """Measure whole jobs in the virtual cell: all mugs stood, all bottles on coasters, or a tower built."""
+    from train_sim.cell.jobs import run_jobs, summarise
+    from train_sim.task_file import load_task
+
+    ended = []
+    for run in run_jobs(load_task(task), range(runs), seed, height, meshes):
+        ended.append(run)
+        typer.echo(run, err=True)
+    _print(summarise(ended), as_json)
+
+
+@app.command()
 def soak(
     cycles: Annotated[int, typer.Option(min=1)] = 100,
     faults: Annotated[bool, typer.Option("--faults", help="Aim one at every third cycle.")] = False,
@@ -118,9 +139,12 @@ def soak(
 
     with tqdm(total=cycles, disable=None, leave=False) as progress:
         counts = soak(cycles, faults, seed, progress.update)
-    summary = counts.summary()
-    print(json.dumps(summary) if as_json else "\n".join(f"{name:<20} {summary[name]}" for name in summary))
+    _print(counts.summary(), as_json)
     raise typer.Exit(not counts.passed)
+
+
+def _print(summary: Mapping[str, object], as_json: bool) -> None:
+    print(json.dumps(summary) if as_json else "\n".join(f"{name:<20} {summary[name]}" for name in summary))
 
 
 def main() -> None:

@@ -5,18 +5,32 @@ import threading
 from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 from appliance.config import CellConfig
 from appliance.cycle.desk import Desk
 from appliance.cycle.guidance import Guidance
 from appliance.cycle.help import Call, HelpRequest
+from appliance.cycle.inventory import Inventory
+from appliance.cycle.jobs import Job, JobReport, check_job
 from appliance.cycle.machine import Machine, Phase
 from appliance.cycle.memory import return_freed_memory
 from appliance.cycle.monitors import Monitors, as_fault
 from appliance.cycle.mover import Mover
 from appliance.cycle.news import News
-from appliance.cycle.orders import Conflict, Miss, Order, Refusal, Report, check_known
+from appliance.cycle.orders import (
+    Conflict,
+    JobOrder,
+    Miss,
+    Missing,
+    Order,
+    Refusal,
+    Report,
+    StepOrder,
+    check_known,
+)
 from appliance.cycle.progress import Progress
+from appliance.cycle.purpose import Purpose
 from appliance.cycle.repertoire import Repertoire
 from appliance.cycle.scribe import Recorder, Scribe
 from appliance.cycle.sequence import Cycle
@@ -28,6 +42,8 @@ from appliance.hse3s.bundle import fingerprint
 from appliance.plan import Reason
 from appliance.planner import Planner
 
+_Report = TypeVar("_Report")
+
 
 class Cell:
     """Any thread may call it. No call waits for a device, and `status` and `stop` not even for the disk."""
@@ -35,7 +51,7 @@ class Cell:
     def __init__(self, config: CellConfig, planners: Mapping[str, Planner]) -> None:
         self.config, self.planners = config, Repertoire(config, planners)
         self.robot = Robot.of(config)
-        self.news = News()
+        self.news, self.inventory = News(), Inventory()
         self.closing, self.warmed_up = threading.Event(), threading.Event()
         self.progress = Progress()
         self._scribe = Scribe(config, self._halt)
@@ -46,6 +62,7 @@ class Cell:
         self._lock = threading.Lock()  # guards the machine, and is never held across I/O
         self._admission = threading.Lock()  # one order at a time is looked up and written down
         self._latest: tuple[Order, Future[Report]] | None = None
+        self._job: Job | None = None  # while it runs
         self._help_at_press: HelpRequest | None = None
         self._planner_fault: Fault | None = Fault(Cause.STARTING)
         self._worker = ThreadPoolExecutor(1, "cycle")
@@ -56,23 +73,42 @@ class Cell:
         """Starts a cycle, or finds the one with this request_id. Raises a Refusal if it can do neither."""
         with self._admission:
             if known := self._find(order.request_id):
-                if known[0].model_dump() != order.model_dump():
-                    raise Conflict("request_id_reused", "this request_id was used for another order")
+                _check_repeat(order, known[0])
                 return known[1]
-            check_known("task", order.task, self.planners)
-            check_known("region", order.pick_region, self.config.regions)
-            check_known("region", order.place_region, self.config.regions)
-            with self._observed() as machine:
-                machine.start(order.request_id)
-            try:
-                number = self._scribe.begin(order)
-            except Fault as fault:
-                with self._lock:
-                    machine.abandon(fault)
-                raise
-            self._latest = order, Future()
-            self._work(self._run, number, *self._latest)
-            return self._latest[1]
+            self._check_names(order)
+            if order.object_id:
+                self.inventory.check(order.object_id)
+            return self._start(order, Report.begun(order), None)
+
+    def submit_job(self, order: JobOrder) -> Future[JobReport]:
+        """As `submit`. One that has ended, however it did, is never taken up again."""
+        with self._admission:
+            job = self._job
+            if known := self._find(order.request_id):
+                _check_repeat(order, known[0].job if isinstance(known[0], StepOrder) else known[0])
+                if job and job.order.request_id == order.request_id:
+                    return job.ending
+                return _ended(self.job_report(order.request_id))
+            self._check_names(order)
+            check_job(order, self.planners.equipment(order.task)[2])
+            job = Job(order)
+            self._start(*job.next_step(), job)
+            return job.ending
+
+    def job_report(self, request_id: str) -> JobReport:
+        with self._lock:
+            if self._job and self._job.order.request_id == request_id:
+                return self._job.report()
+        if steps := self.records.steps(request_id):
+            return JobReport.recalled(steps)
+        raise Missing("unknown_request_id", "no job had this request_id")
+
+    def stop_job(self, request_id: str) -> JobReport:
+        """Before its next pick. What the hand holds is put down first, and the cell stays ready."""
+        with self._lock:
+            if self._job and self._job.order.request_id == request_id:
+                self._job.is_stopping = True
+        return self.job_report(request_id)
 
     def report(self, request_id: str) -> Report | None:
         if (known := self._find(request_id)) is None:
@@ -82,7 +118,7 @@ class Cell:
 
     def status(self) -> Status:
         with self._observed() as machine:
-            return Status.of(machine, self.robot, self.planners)
+            return Status.of(machine, self.robot, self.planners, self._job)
 
     def stop(self) -> None:
         self._halt(Fault(Cause.STOP_REQUESTED))
@@ -190,9 +226,33 @@ class Cell:
             return latest
         if (record := self.records.find(request_id)) is None:
             return None
-        ended: Future[Report] = Future()
-        ended.set_result(record.report)
-        return record.order, ended
+        return record.order, _ended(record.report)
+
+    def _check_names(self, order: Order | JobOrder) -> None:
+        check_known("task", order.task, self.planners)
+        check_known("region", order.pick_region, self.config.regions)
+        check_known("region", order.place_region, self.config.regions)
+
+    def _start(self, order: Order, report: Report, job: Job | None) -> Future[Report]:
+        with self._observed() as machine:
+            machine.start(order.request_id)
+            self._job = job
+        number, ending = self._write_down(order, report)
+        if job:
+            self.news.tell("job_started", job.report())
+        self._work(self._run, number, order, report, ending, job)
+        return ending
+
+    def _write_down(self, order: Order, report: Report) -> tuple[int, Future[Report]]:
+        try:
+            number = self._scribe.begin(order, report)
+        except Fault as fault:
+            with self._lock:
+                self._machine.abandon(fault)
+                self._job = None
+            raise
+        self._latest = order, Future()
+        return number, self._latest[1]
 
     def _recover(self, begin: Callable[[Machine], None], work: Callable[[], None]) -> Future[None]:
         """The disk keeps the old fault until the work has ended, in case the process does not last."""
@@ -238,9 +298,24 @@ class Cell:
             return as_fault(error)
         return None
 
-    def _run(self, number: int, order: Order, ending: Future[Report]) -> None:
-        report = Report.begun(order)
-        if fault := self._fault_of(lambda: self._cycle(number, order, report).run()):
+    def _run(
+        self, number: int, order: Order, report: Report, ending: Future[Report], job: Job | None
+    ) -> None:
+        while (step := self._run_cycle(number, order, report, ending, job)) and job:
+            order, report = step
+            try:
+                number, ending = self._write_down(order, report)
+            except Fault as fault:
+                report.status, report.reason = "failed", fault.cause
+                job.conclude_step(fault, None)
+                self._end(job)
+                return
+
+    def _run_cycle(
+        self, number: int, order: Order, report: Report, ending: Future[Report], job: Job | None
+    ) -> tuple[Order, Report] | None:
+        """Answers with the job's next step, if there is one."""
+        if fault := self._fault_of(lambda: self._cycle(number, order, report, job).run()):
             report.status, report.reason = "failed", fault.cause
         with self._lock:
             self._machine.blame(fault)
@@ -250,16 +325,28 @@ class Cell:
                 and not order.dry_run
             ):
                 self._open_help(HelpRequest(reason=report.reason, request_id=order.request_id))
+            goes_on = job is not None and job.conclude_step(self._machine.fault, self._machine.help)
             written = self._remember(report)
         wait(written)
         with self._lock:
-            self._machine.end()
+            if step := job.next_step() if job and goes_on else None:
+                self._machine.go_on(step[0].request_id)
+            else:
+                self._machine.end()
+                self._job = None
             self.news.tell("cycle_ended", report)
             ending.set_result(report)
+            if job and not step:
+                self._end(job)
         return_freed_memory()
+        return step
 
-    def _cycle(self, number: int, order: Order, report: Report) -> Cycle:
-        planner, config = self.planners.with_config(order.task)
+    def _end(self, job: Job) -> None:
+        self.news.tell("job_ended", report := job.report())
+        job.ending.set_result(report)
+
+    def _cycle(self, number: int, order: Order, report: Report, job: Job | None) -> Cycle:
+        planner, config, surveyor = self.planners.equipment(order.task)
         report.bundle = fingerprint(planner.manifest)
         self.news.tell("cycle_started", report.model_copy(deep=True))
         recorder = Recorder(
@@ -269,7 +356,10 @@ class Cell:
             lambda: self.news.tell("cycle_planned", report.model_copy(deep=True)),
         )
         guidance = Guidance.for_order(self.records, order)
-        return Cycle(config, self.robot, self._mover, planner, order, report, recorder, self, guidance)
+        purpose = Purpose(config, surveyor, self.inventory, number, order, job)
+        return Cycle(
+            config, self.robot, self._mover, planner, order, report, recorder, self, guidance, purpose
+        )
 
     def watch(self) -> None:
         self.progress.advance("cycle")
@@ -287,10 +377,20 @@ class Cell:
 
     def _warm_up(self) -> None:
         try:
-            for planner in self.planners.values():
-                planner.warm_up()
+            self.planners.warm_up()
             gc.freeze()  # or each full collection walks all that the libraries have loaded, and delays a stop
             self._planner_fault = None
         except Exception as error:
             self._planner_fault = as_fault(error)
         self.warmed_up.set()
+
+
+def _check_repeat(order: Order | JobOrder, known: Order | JobOrder) -> None:
+    if known.model_dump() != order.model_dump():
+        raise Conflict("request_id_reused", "this request_id was used for another order")
+
+
+def _ended(report: _Report) -> Future[_Report]:
+    ended: Future[_Report] = Future()
+    ended.set_result(report)
+    return ended

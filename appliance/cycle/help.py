@@ -36,6 +36,10 @@ _ADVICE: dict[Reason | Call, tuple[str, str]] = {
         "The arm cannot reach what is left.",
         "Move the objects towards the middle of the table, away from walls.",
     ),
+    Reason.TOO_FEW_OBJECTS: (
+        "There are too few blocks for the tower.",
+        "Put out more, apart from each other.",
+    ),
     Call.REPEATED_MISSES: (
         "Several attempts in a row have failed.",
         "Check the gripper's pads, move the objects apart, and take away any that do not belong.",

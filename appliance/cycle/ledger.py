@@ -59,9 +59,9 @@ class Ledger:
                 raise InputError(f"{path}: {describe(error)}") from error
             self.close = opened.pop_all().close
 
-    def begin(self, order: Order) -> int:
+    def begin(self, order: Order, report: Report | None = None) -> int:
         """The cycle's number."""
-        row = order.request_id, order.model_dump_json(), Report.begun(order).model_dump_json()
+        row = order.request_id, order.model_dump_json(), (report or Report.begun(order)).model_dump_json()
         with self._transaction() as database:
             statement = "INSERT INTO cycles (request_id, request, report) VALUES (?, ?, ?)"
             return database.execute(statement, row).lastrowid or 0

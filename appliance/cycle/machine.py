@@ -83,6 +83,11 @@ class Machine:
         if self.fault:
             raise Conflict("fault", self.fault.advice)
         self._check_free_to_move()
+        self.go_on(request_id)
+
+    def go_on(self, request_id: str) -> None:
+        """To a job's next step, without coming to rest: nothing else can come between."""
+        self.last_request_id = self.request_id or self.last_request_id
         self.request_id, self.phase = request_id, Phase.LOOK
         self.cycles += 1
 

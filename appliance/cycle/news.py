@@ -7,7 +7,14 @@ from typing import Literal, NamedTuple, TypeAlias
 from pydantic import BaseModel
 
 Kind: TypeAlias = Literal[
-    "cycle_started", "cycle_planned", "cycle_ended", "help_opened", "help_attended", "help_resolved"
+    "job_started",
+    "job_ended",
+    "cycle_started",
+    "cycle_planned",
+    "cycle_ended",
+    "help_opened",
+    "help_attended",
+    "help_resolved",
 ]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from enum import Enum
-from typing import Annotated, Literal
+from typing import Annotated, Literal, TypeAlias
 from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field
@@ -25,6 +25,8 @@ RefusalReason = Literal[
     "nothing_held",
     "nothing_to_correct",
     "no_object",
+    "unknown_object",
+    "object_moved",
     "not_feasible",
     "nothing_to_dispute",
     "bad_bundle",
@@ -38,21 +40,35 @@ RefusalReason = Literal[
 ]
 
 
-class Order(BaseModel):
+class _Request(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, strict=True)
 
     task: Name = Field(examples=["mugs"])
     request_id: Name = Field(default_factory=lambda: uuid4().hex, description="A repeat never moves the arm.")
     pick_region: Name | None = Field(default=None, description="One of the regions in cell.toml.")
     place_region: Name | None = None
-    dry_run: bool = Field(default=False, description="Move to look, and plan, but touch nothing.")
     # How the answer is delivered is no part of the order, so a repeat may differ in it.
     wait: bool = Field(default=True, exclude=True, description="False answers 202 at once.")
+
+
+class Order(_Request):
+    dry_run: bool = Field(default=False, description="Move to look, and plan, but touch nothing.")
+    object_id: int | None = Field(default=None, ge=1, le=2**53, description="Pick this one of GET /objects.")
 
     def asks_the_same_as(self, other: "Order") -> bool:
         return all(
             getattr(self, key) == getattr(other, key) for key in ("task", "pick_region", "place_region")
-        )
+        ) and self.object_id in (None, other.object_id)
+
+
+class JobOrder(_Request):
+    height: int | None = Field(default=None, ge=2, le=10, description="Of a tower, in blocks.")
+
+
+class StepOrder(Order):
+    """A job's own order for one of its cycles."""
+
+    job: JobOrder
 
 
 class Miss(str, Enum):
@@ -65,19 +81,35 @@ class Miss(str, Enum):
     PLACE_NOT_CONFIRMED = "place_not_confirmed"
 
 
+Why: TypeAlias = Reason | Miss | Call | Cause
+JobStatus: TypeAlias = Literal["running", "done", "stopped", "needs_help", "failed"]
+
+
+class JobProgress(BaseModel):
+    request_id: str
+    step: int = 1
+    status: JobStatus = "running"
+    reason: Why | None = None
+    finished: int | None = Field(default=None, description="Objects, or layers, before the step's pick.")
+    remaining: int | None = None
+
+
 class Report(BaseModel):
     request_id: str
     task: str
-    status: Literal["running", "placed", "planned", "nothing_to_pick", "needs_help", "failed"] = "running"
-    reason: Reason | Miss | Call | Cause | None = None
+    status: Literal["running", "placed", "planned", "nothing_to_pick", "needs_help", "failed", "stopped"] = (
+        "running"
+    )
+    reason: Why | None = None
     pick: PickReport | None = None
     place: PlaceReport | None = None
     misses: list[Miss] = Field(default=[], description="Each attempt that failed, in order.")
-    turned_over: int = Field(default=0, description="How many objects were first laid on their side.")
+    turned_over: int = Field(default=0, description="How many objects were first put aside.")
     shown: bool = Field(default=False, description="Whether it began with a pick that an operator showed.")
     disputed: bool = Field(default=False, description="Whether an operator says that its outcome is wrong.")
     timings_ms: dict[str, float] = {}
     bundle: str | None = Field(default=None, description="The fingerprint of the networks that planned.")
+    job: JobProgress | None = Field(default=None, description="Of the job that it is a step of.")
 
     @property
     def true_status(self) -> str:
@@ -86,7 +118,8 @@ class Report(BaseModel):
 
     @classmethod
     def begun(cls, order: Order) -> "Report":
-        return cls(request_id=order.request_id, task=order.task)
+        job = JobProgress(request_id=order.job.request_id) if isinstance(order, StepOrder) else None
+        return cls(request_id=order.request_id, task=order.task, job=job)
 
 
 class Refusal(Exception):
@@ -99,6 +132,10 @@ class Refusal(Exception):
 
 class Unknown(Refusal):
     """It names something that this cell does not have."""
+
+
+class Missing(Refusal):
+    """There is no such record."""
 
 
 class Infeasible(Refusal):

@@ -12,6 +12,7 @@ from pydantic import BaseModel
 
 from appliance.cycle.choice import best_of, hastened, with_whole_load
 from appliance.cycle.look import Look
+from appliance.focus import Focus
 from appliance.geometry import Points, from_pose
 from appliance.perception.depth import DepthImage, Intrinsics, View
 from appliance.plan import Decision, PickReport, PlaceReport, Reason
@@ -68,6 +69,7 @@ class Question(BaseModel):
     searches: int = 1  # at most, each with the next seed
     ends: list[list[float]] = []  # joints at which a route may end, in place of those that it began at
     spared: list[Zone] = []
+    focus: Focus | None = None
     shown: Showing | None = None  # it comes first, if it can still be carried out
 
     def put_to(self, planner: Planner, cloud: Points) -> Decision:
@@ -85,6 +87,7 @@ class Question(BaseModel):
             may_turn_over=self.may_turn_over,
             failed_picks=[from_pose(pose) for pose in self.failed_picks],
             spared=self.spared,
+            focus=self.focus,
         )
         seeds = range(self.seed, self.seed + self.searches)
         decisions = (with_whole_load(ask(seed=seed), planner) for seed in seeds)

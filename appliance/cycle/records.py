@@ -7,18 +7,19 @@ from pathlib import Path
 from statistics import median
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter
 
 from appliance.calibration.result import NewerFormat
 from appliance.cycle.help import HelpRequest
-from appliance.cycle.orders import Order, Report
+from appliance.cycle.orders import Order, Report, StepOrder
 from appliance.cycle.recording import Piece
 from appliance.errors import InputError, describe
 from appliance.faults import Cause, Fault
 from appliance.motion.retreats import Retreats
 
 FILE = "cycles.sqlite"
-FORMAT = 1  # SQLite's user_version. Raise it only with a migration from every format before.
+# SQLite's user_version. Raise it only with a migration from every format before. 2 only adds to an order.
+FORMAT = 2
 SCHEMA = f"""
 CREATE TABLE IF NOT EXISTS cycles (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -41,6 +42,7 @@ PRAGMA user_version = {FORMAT};
 """
 PieceKind = Literal["look", "decision", "retreats", "attempt", "correction"]
 
+_ORDERS: TypeAdapter[Order | StepOrder] = TypeAdapter(Order | StepOrder)
 _RECENT = 100
 _COLUMNS = "number, started, request, report"
 
@@ -48,7 +50,7 @@ _COLUMNS = "number, started, request, report"
 class Record(BaseModel):
     number: int
     started: datetime
-    order: Order
+    order: Order | StepOrder
     report: Report
 
 
@@ -77,6 +79,15 @@ class Records:
     def find(self, request_id: str) -> Record | None:
         return next(iter(self._records("WHERE request_id = ?", request_id)), None)
 
+    def steps(self, job_id: str) -> list[Report]:
+        """They are consecutive, and the first bears the job's request_id."""
+        clause = """WHERE number >= ?1 AND number < coalesce((
+            SELECT number FROM cycles
+            WHERE number >= ?1 AND json_extract(request, '$.job.request_id') IS NOT ?2
+            ORDER BY number LIMIT 1), 1 << 62) ORDER BY number"""
+        first = self.find(job_id)
+        return [record.report for record in self._records(clause, first.number, job_id)] if first else []
+
     def latest(self, limit: int, before: int | None = None) -> list[Record]:
         """The newest first."""
         return self._records("WHERE number < ? ORDER BY number DESC LIMIT ?", before or 2**62, limit)
@@ -84,7 +95,7 @@ class Records:
     def statistics(self) -> Statistics:
         reports = [record.report for record in self.latest(_RECENT) if not record.order.dry_run]
         ends = [
-            report.true_status for report in reports if report.status not in ("running", "nothing_to_pick")
+            report.true_status for report in reports if report.status in ("placed", "needs_help", "failed")
         ]
         times = [report.timings_ms["total"] / 1000 for report in reports if report.status == "placed"]
         return Statistics(
@@ -143,7 +154,7 @@ class Records:
             Record(
                 number=number,
                 started=started,
-                order=Order.model_validate_json(order),
+                order=_ORDERS.validate_json(order),
                 report=Report.model_validate_json(report),
             )
             for number, started, order, report in self._rows(

@@ -8,9 +8,12 @@ from pydantic import BaseModel, Field
 
 from appliance.config import CellConfig
 from appliance.cycle.orders import Conflict, Infeasible, NotReady
+from appliance.cycle.survey import Surveyor
 from appliance.errors import InputError, describe
 from appliance.hse3s.bundle import MANIFEST, Bundle, bundle_for, fingerprint
 from appliance.hse3s.comparison import Comparison
+from appliance.objects.recogniser import Recogniser
+from appliance.objects.stored import folder_for, load_weights
 from appliance.planner import Planner, planner_for
 from appliance.succession import TAKEN_UP, Line, Succession, in_force, write_durably
 
@@ -25,7 +28,8 @@ class InForce(BaseModel):
 
 class Repertoire(Mapping[str, Planner]):
     def __init__(self, config: CellConfig, planners: Mapping[str, Planner]) -> None:
-        self._planners = {task: (planner, config) for task, planner in planners.items()}
+        self._recognisers: dict[Path, Recogniser] = {}  # by folder: most tasks share the one that ships
+        self._planners = {task: self._equipped(task, planner, config) for task, planner in planners.items()}
         self._state = config.service.state_directory
         self._changing = threading.Lock()
 
@@ -38,9 +42,15 @@ class Repertoire(Mapping[str, Planner]):
     def __len__(self) -> int:
         return len(self._planners)
 
-    def with_config(self, task: str) -> tuple[Planner, CellConfig]:
+    def equipment(self, task: str) -> tuple[Planner, CellConfig, Surveyor]:
         """The settings name the planner's bundle, so that a record of them can be replayed."""
         return self._planners[task]
+
+    def warm_up(self) -> None:
+        for planner in self.values():
+            planner.warm_up()
+        for recogniser in self._recognisers.values():
+            recogniser.warm_up()
 
     def in_force(self, task: str) -> InForce:
         manifest = self[task].manifest
@@ -74,6 +84,14 @@ class Repertoire(Mapping[str, Planner]):
                 raise Conflict("no_earlier_bundle", f"no bundle has been taken up for {task}")
             self._change(task, Line(configured=line.configured, heirs=line.heirs[:-1]))
 
+    def _equipped(
+        self, task: str, planner: Planner, config: CellConfig
+    ) -> tuple[Planner, CellConfig, Surveyor]:
+        if (folder := folder_for(config.search.bundles.get(task))) not in self._recognisers:
+            self._recognisers[folder] = Recogniser(load_weights(folder), task, config.inference)
+        is_taught = planner.manifest.corrections > 0
+        return planner, config, Surveyor(self._recognisers[folder], task, planner.goal, is_taught)
+
     def _offer(self, task: str, name: str) -> Bundle:
         if name not in (offered := self.offered()):
             choices = ", ".join(offered) or "none"
@@ -102,9 +120,10 @@ class Repertoire(Mapping[str, Planner]):
                 self._copy(new)
             planner = planner_for(task, config)
             planner.warm_up()
+            equipment = self._equipped(task, planner, config)
             Succession(tasks=Succession.read(self._state).tasks | {task: line}).write(self._state)
         except InputError as error:
             raise Infeasible("bad_bundle", str(error)) from error
         except OSError as error:
             raise NotReady("not_ready", f"{self._state / TAKEN_UP}: {describe(error)}") from error
-        self._planners[task] = planner, config
+        self._planners[task] = equipment

@@ -32,9 +32,9 @@ class Scribe:
         self._unwritten: Report | None = None
         self.records = self._ledger.records
 
-    def begin(self, order: Order) -> int:
+    def begin(self, order: Order, report: Report) -> int:
         """Waits, for the order must be on the disk before anything moves."""
-        return self._thread.submit(self._ledger.begin, order).result()
+        return self._thread.submit(self._ledger.begin, order, report).result()
 
     def keep(self, fault: Fault | None, help: HelpRequest | None, report: Report | None) -> Future[None]:
         """A report that the disk refuses is written with the next state, so at the latest by the reset."""

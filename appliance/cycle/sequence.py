@@ -1,6 +1,6 @@
 """One cycle: look, plan, pick, place, look again. A Fault ends it wherever it is.
 
-After a miss, or once an object has been laid on its side, it starts again from the look. Having placed,
+After a miss, or once an object has been put aside, it starts again from the look. Having placed,
 the arm waits at the view that confirmed it, so the next cycle's first image is fresh and costs no move.
 """
 
@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
-from typing import Protocol
+from typing import Any, Protocol
 
 from appliance.calibration.drift import drift_of
 from appliance.config import CellConfig
@@ -18,17 +18,19 @@ from appliance.cycle.choice import WORTH_ASKING_AGAIN
 from appliance.cycle.evidence import judge_grasp, judge_place, judge_seat
 from appliance.cycle.guidance import Guidance
 from appliance.cycle.help import Call, HelpRequest
-from appliance.cycle.look import Look, cloud_of
+from appliance.cycle.look import Look
 from appliance.cycle.machine import Phase
 from appliance.cycle.mover import FEEL_BELOW, Mover
 from appliance.cycle.orders import Miss, Order, Report
 from appliance.cycle.posture import postures_of
+from appliance.cycle.purpose import Purpose
 from appliance.cycle.recording import Question
 from appliance.cycle.scribe import Recorder
 from appliance.devices.device import Watch, pause
 from appliance.devices.robot import Robot
 from appliance.errors import describe
 from appliance.faults import Cause, Fault
+from appliance.geometry import Points
 from appliance.motion.retreats import Retreats
 from appliance.motion.route import Route
 from appliance.motion.router import Router
@@ -40,6 +42,7 @@ from appliance.stopwatch import Stopwatch
 MOST_MISSES = 3
 MOST_TURNS = 2
 MOST_SEARCHES = 10  # for one decision
+_SEARCHES_FOR_A_PREFERENCE = 2
 _LET_GO_WRONGLY = (Miss.NOT_UPRIGHT, Miss.MISPLACED)
 _CONFIRMING_DRIFT = 0.7  # of the limit, at a second look: a bump near the limit must not pass by luck
 _log = logging.getLogger(__name__)
@@ -68,6 +71,7 @@ class Cycle:
     recorder: Recorder
     supervisor: Supervisor
     guidance: Guidance
+    purpose: Purpose
 
     def __post_init__(self) -> None:
         self.watch: Watch = self.supervisor.watch
@@ -91,24 +95,27 @@ class Cycle:
         if self._gives_way() or self._seems_bumped(list(looks.values())):
             return
         # Two views have not been enough if they led to a miss, or lead to no plan.
-        decision = None if self.report.misses else self._decide(looks)
+        decision = None if self.report.misses else self._decide(looks, are_all=False)
         if decision is None or decision.reason in WORTH_ASKING_AGAIN:
             with self._phase(Phase.LOOK):
                 looks |= self._taken(self.mover.look_from_between(self.watch))
             if self._gives_way():
                 return
-            decision = self._decide(looks)
+            decision = self._decide(looks, are_all=True)
         if decision.plan is None:
             self._give_up(decision)
         elif self.order.dry_run:
             self.report.status = "planned"
+        elif self.purpose.job and self.purpose.job.is_stuck:
+            self.report.status, self.report.reason = "needs_help", Call.REPEATED_MISSES
         elif not self._gives_way():
+            self.purpose.set_out(decision.plan, decision.scene)
             self._account_for(decision.plan, self._recorded_attempt(decision.plan, decision.scene))
 
     def _give_up(self, decision: Decision) -> None:
         report = self.report
-        if decision.status == "needs_help":
-            report.status, report.reason = "needs_help", decision.reason
+        if decision.status == "needs_help" or decision.status == "failed":
+            report.status, report.reason = decision.status, decision.reason
         elif report.misses and report.misses[-1] in _LET_GO_WRONGLY:  # and the planner takes it for done
             report.status, report.reason = "failed", report.misses[-1]
         else:
@@ -149,10 +156,12 @@ class Cycle:
         return self.planner.manifest.goal.support == "none"
 
     def _gives_way(self) -> bool:
-        """To a person who was called. Ask only at a safe point: with an empty hand, clear of the table."""
+        """To a person, or a job's stop. Ask only at a safe point: with an empty hand, clear of the table."""
         if request := self.supervisor.help:
             self.report.status, self.report.reason = "needs_help", request.reason
-        return request is not None
+        elif self.purpose.job and self.purpose.job.is_stopping:
+            self.report.status = "stopped"
+        return self.report.status != "running"
 
     def _look(self) -> dict[int, Look]:
         with self._phase(Phase.LOOK):
@@ -173,35 +182,50 @@ class Cycle:
                 break
         return taken
 
-    def _decide(self, looks: dict[int, Look]) -> Decision:
-        order, decision = self.order, None
-        with self._phase(Phase.PLAN):
-            cloud = cloud_of(list(looks.values()), self.config)
-            question = Question(
-                looks=list(looks),
-                joints=self.robot.arm.state().joints.tolist(),
-                pick_region=self.config.region(order.pick_region),
-                place_region=self.config.region(order.place_region),
-                seed=zlib.crc32(order.request_id.encode()) + MOST_SEARCHES * next(self._decisions),
-                may_turn_over=not order.dry_run and self.report.turned_over < MOST_TURNS,
-                failed_picks=self._failed_picks,
-                searches=MOST_SEARCHES,
-                ends=[look.joints.tolist() for look in looks.values() if self.mover.is_view(look.joints)],
+    def _decide(self, looks: dict[int, Look], are_all: bool) -> Decision:
+        """`are_all`: no more views will be taken."""
+        survey = self.purpose.survey(list(looks.values()))
+        with self._phase(Phase.PLAN), _planning():
+            spared = self.guidance.spared_in(survey.scene) if self.guidance else []
+            shown = (
+                self.guidance.showing_in(survey.scene) if self.guidance and not self.report.misses else None
             )
-            try:
-                if self.guidance:
-                    scene = self.planner.scene_of(cloud)
-                    question.spared = self.guidance.spared_in(scene)
-                    question.shown = None if self.report.misses else self.guidance.showing_in(scene)
-                decision = question.put_to(self.planner, cloud)
-                if plan := decision.plan:
-                    self.report.pick, self.report.place = plan.pick_report(), plan.place_report()
-                    self.report.shown |= plan.shown
-            except Exception as error:
-                _log.exception("planning failed")
-                raise Fault(Cause.PLANNING_FAILED, describe(error)) from error
-            finally:  # a question that broke the planner is the one most worth replaying
-                self.recorder.decided(question, decision)
+            with self._timed("objects"):
+                intent = self.purpose.intent(survey, spared)
+            for focus in (*intent.foci, *[intent.last_word] * (are_all and intent.last_word is not None)):
+                self.watch()
+                is_a_preference = focus is not intent.foci[-1]
+                decision = self._ask(
+                    looks, survey.cloud, is_a_preference, spared=spared, shown=shown, focus=focus
+                )
+                if decision.reason not in WORTH_ASKING_AGAIN:
+                    break
+        return decision
+
+    def _ask(
+        self, looks: dict[int, Look], cloud: Points, is_a_preference: bool, **particulars: Any
+    ) -> Decision:
+        """A preference is soon given up, for more is asked after it."""
+        order, decision = self.order, None
+        question = Question(
+            looks=list(looks),
+            joints=self.robot.arm.state().joints.tolist(),
+            pick_region=self.config.region(order.pick_region),
+            place_region=self.config.region(order.place_region),
+            seed=zlib.crc32(order.request_id.encode()) + MOST_SEARCHES * next(self._decisions),
+            may_turn_over=not (order.dry_run or is_a_preference) and self.report.turned_over < MOST_TURNS,
+            failed_picks=self._failed_picks,
+            searches=_SEARCHES_FOR_A_PREFERENCE if is_a_preference else MOST_SEARCHES,
+            ends=[look.joints.tolist() for look in looks.values() if self.mover.is_view(look.joints)],
+            **particulars,
+        )
+        try:
+            decision = question.put_to(self.planner, cloud)
+            if plan := decision.plan:
+                self.report.pick, self.report.place = plan.pick_report(), plan.place_report()
+                self.report.shown |= plan.shown
+        finally:  # a question that broke the planner is the one most worth replaying
+            self.recorder.decided(question, decision)
         return decision
 
     def _recorded_attempt(self, plan: Plan, scene: Scene) -> Miss | None:
@@ -242,6 +266,7 @@ class Cycle:
                 miss = judge_place(plan, before, looks, postures)
             if not miss:
                 break
+        self.purpose.survey(looks)
         return miss
 
     def _pick(self, plan: Plan, route: Route, router: Router) -> Miss | None:
@@ -283,3 +308,14 @@ class Cycle:
         self.supervisor.enter(phase)
         with self._timed(phase.value):
             yield
+
+
+@contextmanager
+def _planning() -> Iterator[None]:
+    try:
+        yield
+    except Fault:
+        raise
+    except Exception as error:
+        _log.exception("planning failed")
+        raise Fault(Cause.PLANNING_FAILED, describe(error)) from error

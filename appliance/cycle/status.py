@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from pydantic import BaseModel
 
 from appliance.cycle.help import HelpRequest
+from appliance.cycle.jobs import Job, RunningJob
 from appliance.cycle.machine import Machine, Phase, State
 from appliance.devices.robot import Robot
 from appliance.faults import Cause, Fault
@@ -32,6 +33,7 @@ class Status(BaseModel):
     help: HelpRequest | None
     request_id: str | None  # of the running cycle
     phase: Phase | None
+    job: RunningJob | None
     last_request_id: str | None  # of the last cycle to end since the service started
     cycles: int  # how many were started
     devices: dict[str, DeviceStatus]
@@ -42,13 +44,14 @@ class Status(BaseModel):
     button_stuck: bool
 
     @classmethod
-    def of(cls, machine: Machine, robot: Robot, planners: Mapping[str, Planner]) -> "Status":
+    def of(cls, machine: Machine, robot: Robot, planners: Mapping[str, Planner], job: Job | None) -> "Status":
         return cls(
             state=machine.state,
             fault=Trouble.of(machine.trouble),
             help=machine.help,
             request_id=machine.request_id,
             phase=machine.phase,
+            job=job.shown() if job else None,
             last_request_id=machine.last_request_id,
             cycles=machine.cycles,
             devices={

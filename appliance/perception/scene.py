@@ -66,6 +66,12 @@ class Scene:
         return self.inside[self.inside[:, 2] > THINNEST_OBJECT]
 
     @cached_property
+    def graspable(self) -> Points:
+        """Those, and the points of what sticks out of the workspace."""
+        points = self.coarse.points
+        return points[self.workspace.over(points, -2 * _BORDER) & (points[:, 2] > THINNEST_OBJECT)]
+
+    @cached_property
     def tops(self) -> Points:
         """The highest point over each cell of the workspace that has any."""
         points = self.inside[np.argsort(-self.inside[:, 2], kind="stable")]

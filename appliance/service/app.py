@@ -10,13 +10,14 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from appliance.cycle.cell import Cell
 from appliance.cycle.help import Call, HelpRequest
+from appliance.cycle.jobs import JobReport
 from appliance.cycle.machine import State
-from appliance.cycle.orders import Name, Order, Report
+from appliance.cycle.orders import JobOrder, Missing, Name, Order, Report
 from appliance.cycle.status import Status
 from appliance.plan import PickReport, PlaceReport, Reason
 from appliance.service.gate import Gate
 from appliance.service.insight import insight_routes
-from appliance.service.refusals import REFUSED, Missing, documented, example, operator_only, refuse
+from appliance.service.refusals import REFUSED, documented, example, operator_only, refuse
 from appliance.service.static import PAGE, serve_files
 from appliance.service.teaching import bundle_routes, teaching_routes
 from appliance.service.tokens import Tokens
@@ -26,6 +27,7 @@ _ORDERS = [
     {"task": "mugs", "request_id": "order-17"},
     {"task": "mugs", "request_id": "order-18", "dry_run": True, "wait": False},
 ]
+_JOBS = [{"task": "mugs", "request_id": "job-4"}, {"task": "blocks", "height": 4, "wait": False}]
 _PLACED = Report(
     request_id="order-17",
     task="mugs",
@@ -66,7 +68,7 @@ def create_app(cell: Cell, tokens: Tokens) -> FastAPI:
     for kind in REFUSED:
         app.add_exception_handler(kind, refuse)
     with_token = [Depends(HTTPBearer(auto_error=False))]  # for the description: the gate does the checking
-    for routes in (_cycle_routes, _help_routes, teaching_routes, bundle_routes, insight_routes):
+    for routes in (_cycle_routes, _job_routes, _help_routes, teaching_routes, bundle_routes, insight_routes):
         app.include_router(routes(cell), dependencies=with_token, responses=documented(401, 413, 503))
 
     @app.get("/healthz", responses={503: {"model": Health}}, tags=["cycles"])
@@ -131,6 +133,31 @@ def _cycle_routes(cell: Cell) -> APIRouter:
         """Opens the hand where it is. The arm stays still, and the cell in its fault. Operator only."""
         cell.release()
         return cell.status()
+
+    return api
+
+
+def _job_routes(cell: Cell) -> APIRouter:
+    api = APIRouter(tags=["jobs"], responses=documented(422))
+
+    @api.post("/jobs", responses={202: {"model": JobReport}, **documented(409)})
+    async def start_job(order: Annotated[JobOrder, Body(examples=_JOBS)], response: Response) -> JobReport:
+        """Runs cycles until every object is at its goal, or the tower is built, and answers at the end."""
+        ending = await asyncio.to_thread(cell.submit_job, order)
+        if order.wait or ending.done():
+            return await asyncio.shield(asyncio.wrap_future(ending))
+        response.status_code = 202
+        return await asyncio.to_thread(cell.job_report, order.request_id)
+
+    @api.get("/jobs/{request_id:path}", responses=documented(404))
+    def job(request_id: str) -> JobReport:
+        """That job and its steps so far, running or ended."""
+        return cell.job_report(request_id)
+
+    @api.post("/jobs/{request_id:path}/stop", responses=documented(404))
+    def stop_job(request_id: str) -> JobReport:
+        """Ends it before its next pick, without a fault. It answers at once."""
+        return cell.stop_job(request_id)
 
     return api
 

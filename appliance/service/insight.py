@@ -1,4 +1,4 @@
-"""The routes that only look: events, metrics, the cell's shape, history and the support archive."""
+"""The routes that only look: events, metrics, objects, the cell's shape, history and the support archive."""
 
 import io
 import zlib
@@ -10,12 +10,14 @@ from prometheus_client import CONTENT_TYPE_LATEST
 from pydantic import BaseModel
 
 from appliance.cycle.cell import Cell
+from appliance.cycle.inventory import Listing
+from appliance.cycle.orders import Missing
 from appliance.cycle.records import Record, Statistics
 from appliance.cycle.sight import Sight
 from appliance.service.archives import write_support_archive
 from appliance.service.figure import Figure
 from appliance.service.metrics import Metrics
-from appliance.service.refusals import Missing, documented
+from appliance.service.refusals import documented
 from appliance.service.stream import stream
 
 LARGEST_NUMBER = 2**53
@@ -31,13 +33,18 @@ def insight_routes(cell: Cell) -> APIRouter:
 
     @api.get("/events", response_class=Response, responses=_gives("text/event-stream") | documented(422))
     async def events(motion: Annotated[bool, Query(description="Add `posture` events.")] = False) -> Response:
-        """Server-sent events: `status` on each change and every second, `cycle_*` and `help_*`."""
+        """Server-sent events: `status` on each change and every second, `job_*`, `cycle_*` and `help_*`."""
         return StreamingResponse(stream(cell, motion), media_type="text/event-stream")
 
     @api.get("/metrics", response_class=Response, responses=_gives("text/plain"))
     async def metrics() -> Response:
         """For Prometheus."""
         return Response(counters.text(), media_type=CONTENT_TYPE_LATEST)
+
+    @api.get("/objects")
+    def objects() -> Listing:
+        """What the last look saw on the table. Nothing moves: a dry run looks anew."""
+        return cell.inventory.listing()
 
     @api.get("/figure")
     def figure() -> Figure:

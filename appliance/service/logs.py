@@ -36,4 +36,4 @@ def logging_to(directory: Path) -> Iterator[None]:
 
 
 def log_event(event: Event) -> None:
-    _log.info(event.kind, extra=event.data.model_dump(mode="json", exclude_none=True))
+    _log.info(event.kind, extra=event.data.model_dump(mode="json", exclude={"steps"}, exclude_none=True))

@@ -8,12 +8,8 @@ from fastapi.responses import JSONResponse
 from pydantic import BaseModel, Field
 from starlette.exceptions import HTTPException
 
-from appliance.cycle.orders import Conflict, Infeasible, NotReady, Refusal, RefusalReason, Unknown
+from appliance.cycle.orders import Conflict, Infeasible, Missing, NotReady, Refusal, RefusalReason, Unknown
 from appliance.faults import Fault
-
-
-class Missing(Refusal):
-    """There is no such record."""
 
 
 class OperatorOnly(Refusal):

@@ -8,11 +8,11 @@ from pydantic import BaseModel, Field
 from appliance.cycle.cell import Cell
 from appliance.cycle.desk import Preview, Proposals
 from appliance.cycle.experience import Correction
-from appliance.cycle.orders import Name, Report, check_known
+from appliance.cycle.orders import Missing, Name, Report, check_known
 from appliance.cycle.repertoire import InForce
 from appliance.geometry import from_pose
 from appliance.service.insight import LARGEST_NUMBER
-from appliance.service.refusals import Missing, documented, operator_only
+from appliance.service.refusals import documented, operator_only
 from appliance.settings import Pose, Position, Settings
 from appliance.teaching.showing import Showing
 

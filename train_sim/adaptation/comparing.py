@@ -49,7 +49,7 @@ def _obedience(bundle: Bundle, corrections: list[tuple[Situation, Correction]]) 
 def _obeys(planner: Planner, situation: Situation, correction: Correction) -> bool:
     """It leaves what was forbidden. Where help was needed it finds a plan, and not for the wrong way up."""
     question = situation.question.model_copy(
-        update={"shown": None, "failed_picks": [], "may_turn_over": False}
+        update={"shown": None, "focus": None, "failed_picks": [], "may_turn_over": False}
     )
     decision = question.put_to(planner, situation.cloud)
     if (plan := decision.plan) is None:

@@ -51,13 +51,13 @@ export class History {
 
   #list(records, shown) {
     const rows = records.map((record) => {
-      const { status, reason, task, request_id, timings_ms, disputed } = record.report;
+      const { status, reason, task, request_id, timings_ms, disputed, job } = record.report;
       const button = element(
         "button",
         { className: status, ariaCurrent: record.number === shown.number },
         element("b", {}, words(reason ?? status) + (disputed ? " · marked wrong" : "")),
         element("span", {}, seconds(timings_ms.total / 1000)),
-        element("small", {}, `${task} · ${request_id}`),
+        element("small", {}, job ? `${task} · step ${job.step} of ${job.request_id}` : `${task} · ${request_id}`),
         element("small", {}, new Date(record.started).toLocaleTimeString()),
       );
       button.onclick = () => this.#turnTo(this.#before, record === records[0] && !this.#before ? null : record);

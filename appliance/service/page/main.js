@@ -5,6 +5,7 @@ import { $, notify } from "./dom.js";
 import { HelpButton } from "./help-button.js";
 import { History } from "./history.js";
 import { Lesson } from "./lesson.js";
+import { Objects } from "./objects.js";
 import { showReasons } from "./reasons.js";
 import { showNoStatus, showStatus } from "./status.js";
 import { View } from "./view.js";
@@ -46,10 +47,12 @@ $("support").onclick = async (event) => {
 const helpButton = new HelpButton(command);
 export const view = new View();
 const lesson = new Lesson(view);
-view.onTap = (point) => lesson.isOpen && lesson.tap(point);
+const objects = new Objects(view, command);
+view.onTap = (point) => (lesson.isOpen ? lesson : objects).tap(point);
 const records = new History(command, (sight, record, isLive) => {
   view.show({ sight, report: record?.report, isLive });
   showReasons(sight);
+  $("stage").classList.toggle("past", !isLive);
 });
 let connected = false;
 
@@ -59,11 +62,14 @@ follow(
       showStatus(data);
       helpButton.show(data.help);
       lesson.follow(data.state === "running" ? null : data.help);
+      objects.follow(data.state);
+      $("stop-job").onclick = () => command(`/jobs/${encodeURIComponent(data.job.request_id)}/stop`);
       view.show({ phase: data.phase });
       if (!connected) get("/figure").then((figure) => view.furnish(figure));
     }
     if (kind === "posture") view.show({ posture: data });
     if (!connected || kind.startsWith("cycle_")) records.refresh();
+    if (!connected || kind === "cycle_planned" || kind === "cycle_ended") objects.refresh();
     connected = true;
   },
   (error) => {

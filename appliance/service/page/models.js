@@ -13,6 +13,23 @@ const box = (bounds, colour, pose = IDENTITY) => ({ mesh: CUBE, pose: chain(pose
 
 export const zone = ({ pose, size }, colour) => box({ min: add([0, 0, 0], size, -0.5), max: add([0, 0, 0], size, 0.5) }, colour, fromPose(pose));
 
+// In its own frame. A mug's pose is that of its body, and its size takes in the handle.
+export function boundsOf({ class: kind, size: [x, y, z] }) {
+  const handle = kind === "mug" ? Math.max(x - y, 0) / 2 : 0;
+  return { min: [handle - x / 2, -y / 2, 0], max: [handle + x / 2, y / 2, z] };
+}
+
+// The edges of an object's box.
+export function cage(object, colour, thickness) {
+  const [{ min, max }, pose] = [boundsOf(object), fromPose(object.pose)];
+  return [0, 1, 2].flatMap((axis) =>
+    [[min, min], [min, max], [max, min], [max, max]].map((sides) => {
+      const end = (along, grown) => along.map((_, index) => [along, ...sides][(index + 3 - axis) % 3][index] + grown);
+      return { ...box({ min: end(min, -thickness / 2), max: end(max, thickness / 2) }, colour, pose), shadowless: true };
+    }),
+  );
+}
+
 export function surroundings({ workspace, regions, obstacles }) {
   const floor = workspace.min[2];
   const slab = (min, max, top, colour, thickness = 0.0002) =>

@@ -6,7 +6,7 @@ const SIDE = 96;
 const AXES = [[0, 1], [0, 2], [1, 2]]; // across and down each of the three maps
 // The other keys are the names of levels, at which a network's value was too low.
 const CHECKS = {
-  "pick region": "Outside the pick region",
+  "pick region": "Not to be picked",
   "failed before": "Missed just now",
   "hand at the pick": "No room to grasp",
   "arm at the pick": "Out of reach",

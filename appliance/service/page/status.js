@@ -13,9 +13,10 @@ const DOING = {
   release: "Opening the hand",
 };
 
-function describe({ state, fault, help, phase, request_id }) {
+function describe({ state, fault, help, phase, request_id, job }) {
   if (state === "running") {
     const advice = help ? "Help was called. Keep clear until the arm is home." : "The arm is moving. Keep clear.";
+    if (job) return [DOING[phase], advice, `Job ${job.request_id}, step ${job.step}${job.stopping ? ", its last" : ""}`];
     return [DOING[phase], advice, request_id ? `Request ${request_id}` : ""];
   }
   if (state === "needs_help") {
@@ -33,12 +34,14 @@ function say(state, ...lines) {
     if ($(id).textContent !== lines[index]) $(id).textContent = lines[index]; // or it is read aloud again
   });
   for (const id of ["release", "withdraw", "reset"]) $(id).hidden = state !== "fault";
+  $("stop-job").hidden = state !== "running";
   $("sign-in").hidden = state !== "locked";
 }
 
 export function showStatus(status) {
   say(status.state, ...describe(status));
   $("release").hidden ||= !status.holding;
+  $("stop-job").hidden ||= !status.job || status.job.stopping;
   for (const step of $("phases").children) step.className = step.dataset.phase === status.phase ? "now" : "";
   const devices = Object.entries(status.devices).map(([name, { ready, fault }]) =>
     element("li", { className: ready ? "ready" : "unwell" }, ready ? words(name) : `${words(name)}: ${words(fault.cause)}`),

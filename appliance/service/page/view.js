@@ -1,17 +1,18 @@
 // The cell in 3D. It is drawn only when something has changed.
 
 import { $, percent } from "./dom.js";
-import { cloud, dashes, hand, limbs, PICK, PLACE, robot, surroundings, zone } from "./models.js";
+import { cage, cloud, dashes, hand, limbs, PICK, PLACE, robot, surroundings, zone } from "./models.js";
 import { Painter } from "./painter.js";
 import { add, apply, chain, IDENTITY, onPlane, screenFromBase } from "./space.js";
 
 const [A_TAP, A_FINGER] = [6, 14]; // in pixels: how far it may slide, and how near it must come
 const FORBIDDEN = [0.81, 0.15, 0.19, 0.3];
+const [FOUND, AT_GOAL, CHOSEN] = [[0.45, 0.52, 0.62], [0.07, 0.62, 0.38], [0.13, 0.4, 0.9]];
 
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
 
 export class View {
-  #shown = {}; // sight, report, isLive, phase and posture; and a lesson's preview, tapped and forbidden
+  #shown = {}; // sight, report, isLive, phase, posture, objects and chosen; and a lesson's preview, tapped and forbidden
   onTap = () => {}; // with a point in the base frame
   #orbit = { azimuth: -1.15, elevation: 0.45, distance: 2.05 };
   #painter;
@@ -119,11 +120,12 @@ export class View {
     const [width, height] = [canvas.clientWidth, canvas.clientHeight].map((side) => Math.round(side * Math.max(devicePixelRatio, 1.5)));
     if (canvas.width !== width || canvas.height !== height) Object.assign(canvas, { width, height });
     const { figure, fixed, limbs } = this.#cell;
-    const { posture, isLive, forbidden = [] } = this.#shown;
+    const { posture, isLive, forbidden = [], objects = [], chosen } = this.#shown;
     const arm = posture && isLive ? robot(figure, limbs, posture) : [];
     const lesson = [{ mesh: this.#tapped, pose: IDENTITY, colour: PICK, points: true }, ...forbidden.map((each) => zone(each, FORBIDDEN))];
-    const things = [...arm, ...(isLive ? lesson : []), ...(this.#sight ? this.#seen() : [])];
-    const shadows = things.filter(isSolid).map((item) => ({ ...item, shadow: true, colour: [0.84, 0.87, 0.91] }));
+    const cages = objects.flatMap((each) => (each === chosen ? cage(each, CHOSEN, 0.004) : cage(each, each.at_goal ? AT_GOAL : FOUND, 0.0016)));
+    const things = [...arm, ...(isLive ? [...lesson, ...cages] : []), ...(this.#sight ? this.#seen() : [])];
+    const shadows = things.filter((item) => isSolid(item) && !item.shadowless).map((item) => ({ ...item, shadow: true, colour: [0.84, 0.87, 0.91] }));
     const items = [...fixed, ...shadows, ...things];
     const screen = this.#screen(width / height);
     // What can be seen through comes last.

@@ -88,9 +88,9 @@ def test_two_services_cannot_share_a_state_directory(tmp_path):
 
 def test_a_newer_format_is_refused_untouched(tmp_path):
     with closing(sqlite3.connect(tmp_path / FILE)) as database:
-        database.execute("PRAGMA user_version = 2")
+        database.execute("PRAGMA user_version = 3")
     before = (tmp_path / FILE).read_bytes()
-    with pytest.raises(InputError, match="format 2, and this release reads up to 1"):
+    with pytest.raises(InputError, match="format 3, and this release reads up to 2"):
         opened(tmp_path)
     assert (tmp_path / FILE).read_bytes() == before
 

@@ -1,0 +1,197 @@
+"""What an order wants of the objects on the table. There is no I/O here."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from appliance.cycle.survey import Survey
+from appliance.cycle.towers import AROUND_AXIS, Tower, breadth, towers_in
+from appliance.focus import Focus, Voxels
+from appliance.geometry import Array, Points, transform_points
+from appliance.objects.found import Found
+from appliance.objects.goals import SURE, UPRIGHT, at_goal, stands_on
+from appliance.perception.scene import Scene
+from appliance.plan import Reason
+from appliance.settings import Box
+from appliance.zones import Zone, in_any
+
+_LEAST_OBJECT = 40  # coarse points. Fewer may be a handle, or noise.
+_MOST_SITES = 3
+_SAME_SPOT = 0.025
+_HANDS_ROOM = 0.1  # between a support's middle and what is still to be picked
+_NOTHING_YET = Focus(verdict=Reason.NO_GOOD_GRASP)  # which is worth more views
+_DONE = Focus(verdict=Reason.ALREADY_PLACED)
+
+
+@dataclass(frozen=True)
+class Intent:
+    foci: Sequence[Focus | None]  # the planner is given one after another, until it has a plan
+    last_word: Focus | None = None  # if it has none, even from all the views
+    finished: int | None = None
+    remaining: int | None = None
+    sites: Sequence[Tower] = ()  # that may be built on
+
+
+@dataclass(frozen=True)
+class Table:
+    """A survey, with what bounds the order."""
+
+    survey: Survey
+    spared: Sequence[Zone] = ()
+    pick_region: Box | None = None
+    place_region: Box | None = None
+    confirmed: Sequence[Array] = ()  # the spots at which this job has seen its objects stand
+
+    def for_any(self) -> Intent:
+        """One pick and place, of whichever object the policy likes."""
+        if not (self.survey.surveyor.knows_strangers and self.survey.found):
+            return Intent([None])
+        finished = self._finished if self._goal_is_final else []
+        focus = self._leaving(finished)
+        if finished and not self._has_more_than(focus):
+            return Intent([_DONE])
+        return Intent([focus], _DONE if finished and not self._pending else None)
+
+    def for_one(self, chosen: Found | None) -> Intent:
+        """Whatever its kind. None if it is no longer there."""
+        if chosen is None:
+            return Intent([Focus(verdict=Reason.OBJECT_MOVED)])
+        if self._goal_is_final and chosen in self._finished:
+            return Intent([_DONE])
+        return Intent([self._only([chosen])])
+
+    def for_all(self) -> Intent:
+        """Until each is at its goal. What may or may not be is left to the policy."""
+        if self.survey.surveyor.goal.support == "none":
+            return Intent([None], remaining=sum(map(self._may_be_picked, self.survey.found)))
+        focus = self._leaving(self._finished).model_copy(update={"is_job": True})
+        counts = len(self._looking_finished), len(self._pending)
+        if self._pending or not self._looking_finished:
+            return Intent([*self._keeping_clear(), focus], None, *counts)
+        return Intent([focus if self._has_more_than(focus) else _DONE], _DONE, *counts)
+
+    def for_tower(self, height: int, begun: Tower | None) -> Intent:
+        """On the tallest stack, the widest block first. Until the cell has built on one, another will do."""
+        scene, blocks = self.survey.scene, self.survey.own
+        towers = [each for each in towers_in(scene, blocks, begun) if self._is_in_place_region(each.top)]
+        layers = len(towers[0].tops) if towers else 0
+        counts = layers, max(height - layers, 0)
+        if layers >= height:
+            return Intent([_DONE], None, *counts)
+        built = towers[: layers > 1]
+        sites = built if begun in built else towers[:_MOST_SITES]
+        foci = [focus for site in sites for focus in self._building_on(site, built)]
+        is_short = layers + len(self._loose(towers[:1])) < height  # so far as it shows: a heap hides some
+        lack = Focus(verdict=Reason.TOO_FEW_OBJECTS if is_short else Reason.NOWHERE_TO_PLACE)
+        return Intent(foci or [_NOTHING_YET], lack if is_short or not foci else None, *counts, sites)
+
+    def _keeping_clear(self) -> Iterator[Focus]:
+        """What is put on a support stays there, and would be in the hand's way to whatever lies beside it."""
+        survey, pending = self.survey, self._pending
+        free = [
+            each
+            for each in survey.found
+            if each.kind in survey.surveyor.roles.supports
+            and self._is_in_place_region(each.top)
+            and not any(stands_on(other, each) for other in self._looking_finished)
+        ]
+        if not free or len(pending) < 2:
+            return
+        gaps = np.array([[_gap(each, support) for support in free] for each in pending])
+        if gaps.min() < _HANDS_ROOM:
+            first = int(np.argmin(np.minimum(gaps, _HANDS_ROOM).sum(axis=1)))
+            support = free[np.argmax(np.delete(gaps, first, axis=0).min(axis=0))]
+            onto = _box_around(support.top, _SAME_SPOT, survey.scene)
+            yield self._only([pending[first]]).model_copy(update={"onto": onto, "is_job": True})
+
+    def _building_on(self, site: Tower, built: list[Tower]) -> Iterator[Focus]:
+        scene, loose = self.survey.scene, sorted(self._loose([site, *built]), key=breadth, reverse=True)
+        for count in sorted({1, (len(loose) + 1) // 2, len(loose)}) if loose else ():
+            how = {"onto": _box_around(site.top, AROUND_AXIS, scene), "is_job": True}
+            yield self._only(loose[:count], site.contains(scene.graspable)).model_copy(update=how)
+
+    def _loose(self, towers: list[Tower]) -> list[Found]:
+        return [
+            each
+            for each in self.survey.own
+            if self._may_be_picked(each) and not any(tower.holds(each) for tower in towers)
+        ]
+
+    @property
+    def _goal_is_final(self) -> bool:
+        """A single order may move a standing mug or a stacked block, but no bottle from its coaster."""
+        surveyor = self.survey.surveyor
+        return surveyor.goal.support != "table" and not surveyor.stacks
+
+    @cached_property
+    def _finished(self) -> list[Found]:
+        return self._in_place(self.survey.at_goal)
+
+    def _is_confirmed(self, found: Found) -> bool:
+        """Its support may be hidden under it. Only a sure recogniser overrules what the cell saw before."""
+        is_there = any(np.linalg.norm((found.centre - spot)[:2]) < _SAME_SPOT for spot in self.confirmed)
+        is_support = found.kind in self.survey.surveyor.roles.supports
+        return is_there and not is_support and (found.tilt <= UPRIGHT or found.confidence < SURE)
+
+    @cached_property
+    def _looking_finished(self) -> list[Found]:
+        """However unsure the recogniser is."""
+        survey, surveyor = self.survey, self.survey.surveyor
+        sure = [replace(each, confidence=1.0) for each in survey.found]
+        return self._in_place(at_goal(sure, surveyor.roles, surveyor.goal, survey.scene.world_from_table))
+
+    @cached_property
+    def _pending(self) -> list[Found]:
+        return [
+            each
+            for each in self.survey.own
+            if each not in self._looking_finished
+            and self._may_be_picked(each)
+            and Voxels.of(each.points).contains(self.survey.scene.starts).sum() >= _LEAST_OBJECT
+        ]
+
+    def _in_place(self, are_at_goal: Iterable[bool]) -> list[Found]:
+        pairs = zip(self.survey.found, are_at_goal, strict=True)
+        return [
+            each
+            for each, is_there in pairs
+            if (is_there and self._is_in_place_region(each.centre)) or self._is_confirmed(each)
+        ]
+
+    def _is_in_place_region(self, point: Array) -> bool:
+        return bool(self.survey.scene.within(self.place_region, point[None])[0])
+
+    def _may_be_picked(self, found: Found) -> bool:
+        return bool(self._are_on_offer(found.centre[None])[0])
+
+    def _are_on_offer(self, points: Points) -> Array:
+        scene = self.survey.scene
+        return scene.within(self.pick_region, points) & ~in_any(self.spared, points, scene.world_from_table)
+
+    def _has_more_than(self, focus: Focus) -> bool:
+        """Whether anything is on offer that it does not bar, recognised or not."""
+        starts = self.survey.scene.starts
+        return bool(np.sum(self._are_on_offer(starts) & ~focus.bars(starts)) >= _LEAST_OBJECT)
+
+    def _only(self, wanted: Sequence[Found], but: Array | bool = False) -> Focus:
+        points, strangers = self.survey.scene.graspable, set(self.survey.strangers) - set(wanted)
+        others = points[~_voxels(wanted).contains(points) | but]
+        return Focus(left=Voxels.of(others), strangers=_voxels(strangers))
+
+    def _leaving(self, left: Sequence[Found]) -> Focus:
+        return Focus(left=_voxels(left), strangers=_voxels(self.survey.strangers))
+
+
+def _gap(found: Found, support: Found) -> float:
+    return float(np.linalg.norm(found.points[:, :2] - support.top[:2], axis=1).min())
+
+
+def _box_around(point: Array, reach: float, scene: Scene) -> Box:
+    middle = transform_points(scene.world_from_table, point[None])[0]
+    return Box(min=(middle - reach).round(4).tolist(), max=(middle + reach).round(4).tolist())
+
+
+def _voxels(objects: Iterable[Found]) -> Voxels:
+    return Voxels.of(*(each.points for each in objects))
