@@ -153,7 +153,12 @@ class Deliberation:
             self.checks.refused.clear()  # it was the places that they had no route to
             with self.watch("spot"):
                 moved, fit = put(self.scene, trials[rows], allowed, self.search.rng)
-            found = self.checks.first(moved[fit], values[rows][fit], places_for=places)
+            order = np.flatnonzero(fit)
+            if put is stood_aside:  # it must not topple
+                order = order[
+                    np.argsort(-self.search.valued(moved[order]).value(Stage.OUTCOME), kind="stable")
+                ]
+            found = self.checks.first(moved[order], values[rows][order], places_for=places)
             if isinstance(found, Plan) and found.trial:
                 as_it_lies = trials[np.all(trials.pick == found.trial.pick, axis=(1, 2))]
                 return replace(found, turns_over=True, by_neck=is_by_neck(as_it_lies))

@@ -62,14 +62,16 @@ class Table:
             return Intent([_DONE])
         return Intent([self._only([chosen])])
 
-    def for_all(self) -> Intent:
-        """Until each is at its goal. What may or may not be is left to the policy."""
+    def for_all(self, at_least: int = 0) -> Intent:
+        """Until each is at its goal, and `at_least` so many. What may or may not be is left to the policy."""
         if self.survey.surveyor.goal.support == "none":
             return Intent([None], remaining=sum(map(self._may_be_picked, self.survey.found)))
         focus = self._leaving(self._finished).model_copy(update={"is_job": True})
         counts = len(self._looking_finished), len(self._pending)
         if self._pending or not self._looking_finished:
             return Intent([*self._keeping_clear(), focus], None, *counts)
+        if counts[0] < at_least:  # one has rolled out of the workspace
+            return Intent([focus], Focus(verdict=Reason.OUT_OF_REACH), *counts)
         return Intent([focus if self._has_more_than(focus) else _DONE], _DONE, *counts)
 
     def for_tower(self, height: int, begun: Tower | None) -> Intent:
@@ -104,7 +106,8 @@ class Table:
             first = int(np.argmin(np.minimum(gaps, _HANDS_ROOM).sum(axis=1)))
             support = free[np.argmax(np.delete(gaps, first, axis=0).min(axis=0))]
             onto = _box_around(support.top, _SAME_SPOT, survey.scene)
-            yield self._only([pending[first]]).model_copy(update={"onto": onto, "is_job": True})
+            for each in (onto, None):
+                yield self._only([pending[first]]).model_copy(update={"onto": each, "is_job": True})
 
     def _building_on(self, site: Tower, built: list[Tower]) -> Iterator[Focus]:
         scene, loose = self.survey.scene, sorted(self._loose([site, *built]), key=breadth, reverse=True)
@@ -118,6 +121,11 @@ class Table:
             for each in self.survey.own
             if self._may_be_picked(each) and not any(tower.holds(each) for tower in towers)
         ]
+
+    def count_sure(self) -> int:
+        """The task's objects, finished or not, of which there is no doubt."""
+        own = set(self.survey.own) & {*self._finished, *self._pending}
+        return sum(each.confidence >= SURE for each in own)
 
     @property
     def _goal_is_final(self) -> bool:
@@ -144,10 +152,13 @@ class Table:
 
     @cached_property
     def _pending(self) -> list[Found]:
+        """Also what may be one of the task's objects: a job must not be called done over it."""
+        settled = self._looking_finished + self.survey.strangers
         return [
             each
-            for each in self.survey.own
-            if each not in self._looking_finished
+            for each in self.survey.found
+            if each not in settled
+            and each.kind not in self.survey.surveyor.roles.supports
             and self._may_be_picked(each)
             and Voxels.of(each.points).contains(self.survey.scene.starts).sum() >= _LEAST_OBJECT
         ]

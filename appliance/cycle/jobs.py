@@ -47,6 +47,7 @@ class Job:
     order: JobOrder
     steps: list[Report] = field(default_factory=list)
     spots: dict[int, Array] = field(default_factory=dict)  # by step: where its last attempt went
+    most_seen: int = 0  # of its objects, in any one look
     is_stopping: bool = False
     ending: Future[JobReport] = field(default_factory=Future)
 
@@ -73,6 +74,10 @@ class Job:
     def confirmed(self) -> list[Array]:
         """The spot of each step that placed."""
         return [spot for step, spot in self.spots.items() if self.steps[step].status == "placed"]
+
+    @property
+    def may_have_lost_one(self) -> bool:
+        return any(step.misses or step.turned_over for step in self.steps)
 
     @property
     def is_stuck(self) -> bool:

@@ -56,7 +56,8 @@ class Purpose:
                 self.inventory.tower = self.inventory.tower.seen_again(survey.scene)
             intent = table.for_tower(job.order.height, self.inventory.tower)
         else:
-            intent = table.for_all()
+            job.most_seen = max(job.most_seen, table.count_sure())
+            intent = table.for_all(job.most_seen if job.may_have_lost_one else 0)
         self._sites = intent.sites
         job.count(intent.finished, intent.remaining)
         return intent

@@ -194,7 +194,9 @@ class Cycle:
                 intent = self.purpose.intent(survey, spared)
             for focus in (*intent.foci, *[intent.last_word] * (are_all and intent.last_word is not None)):
                 self.watch()
-                is_a_preference = focus is not intent.foci[-1]
+                is_a_preference = (
+                    focus is not intent.foci[-1] and focus is not None and focus.onto is not None
+                )
                 decision = self._ask(
                     looks, survey.cloud, is_a_preference, spared=spared, shown=shown, focus=focus
                 )

@@ -129,5 +129,5 @@ class _Referee:
         now = finished(self.task, rig.world, self.height is not None)
         if self.height and len(now) < 2:  # one block is no tower yet
             now = set()
-        self._undone += len(self._finished - now)
+        self._undone += max(len(self._finished) - len(now), 0) if self.height else len(self._finished - now)
         self._finished = now
