@@ -116,7 +116,7 @@ class Deliberation:
         """In the outcome model's order, with its values. It also gets picks elsewhere on the same objects."""
         others = self.checks.possible(self.search.realigned(slid(trials)))
         others = self.search.valued(others[self.errand.may_pick(others)])
-        trials, values = foresight.ranked(self.scene, trials + others)
+        trials, values = foresight.ranked(self.scene, trials, others)
         kept = values >= foresight.model.threshold
         return self.search.keep(trials, kept, foresight.model.name), values[kept]
 

@@ -29,6 +29,7 @@ _PARENTS, _HEIGHTS = (
 )  # of `slid`: how many trials, and to which shares
 _WORST_DROP = 0.5  # of a place's worth: a part that falls on the way stops the line
 _A_METRE_OFF = 2.0
+_WORTH_A_CHANGE = 0.04  # the best of many forecasts is too high by about this much
 
 
 class Foreseen(IntEnum):
@@ -45,12 +46,18 @@ class Foresight:
     model: Model
     answer: Callable[[str, Array, Array], Array]  # a back end's
 
-    def ranked(self, scene: Scene, trials: Trials) -> tuple[Trials, Array]:
-        """The best first, and each one's chance. Of like chances, a harmless failure and a true place win."""
+    def ranked(self, scene: Scene, own: Trials, others: Trials) -> tuple[Trials, Array]:
+        """The best first, and each one's chance.
+
+        Of like chances the levels' `own` trials win, as do a harmless failure and a true place.
+        """
+        trials = own + others
         answers = self.answer(self.model.name, *circumstances(scene, self.model.gaze, trials))
         placed, dropped = expit(answers[:, [Foreseen.PLACED, Foreseen.DROPPED]]).T
         off = np.hypot(answers[:, Foreseen.X], answers[:, Foreseen.Y]) * END_UNIT
-        rows = np.argsort(_WORST_DROP * (1 - placed) * dropped + _A_METRE_OFF * off - placed, kind="stable")
+        costs = _WORST_DROP * (1 - placed) * dropped + _A_METRE_OFF * off - placed
+        costs[len(own) :] += _WORTH_A_CHANGE
+        rows = np.argsort(costs, kind="stable")
         return trials[rows], placed[rows]
 
 
