@@ -90,6 +90,10 @@ class Task(Brief):
         return (self.supports or self.objects).kinds if self.goal.support == "object" else ()
 
     @property
+    def stacks(self) -> bool:
+        return self.goal.support == "object" and not self.supports
+
+    @property
     def base_from_seat(self) -> Transform:
         assert self.goal.seat
         return self.goal.seat.frame(np.eye(4))

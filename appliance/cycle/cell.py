@@ -98,7 +98,7 @@ class Cell:
     def job_report(self, request_id: str) -> JobReport:
         with self._lock:
             if self._job and self._job.order.request_id == request_id:
-                return self._job.report()
+                return self._job.report().model_copy(update={"status": "running", "reason": None})
         if steps := self.records.steps(request_id):
             return JobReport.recalled(steps)
         raise Missing("unknown_request_id", "no job had this request_id")

@@ -65,7 +65,7 @@ class Table:
     def for_all(self, at_least: int = 0) -> Intent:
         """Until each is at its goal, and `at_least` so many. What may or may not be is left to the policy."""
         if self.survey.surveyor.goal.support == "none":
-            return Intent([None], remaining=sum(map(self._may_be_picked, self.survey.found)))
+            return Intent([None])
         focus = self._leaving(self._finished).model_copy(update={"is_job": True})
         counts = len(self._looking_finished), len(self._pending)
         if self._pending or not self._looking_finished:

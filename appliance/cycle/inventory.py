@@ -33,15 +33,16 @@ class Inventory:
     def __init__(self) -> None:
         self.last: Survey | None = None
         self.tower: Tower | None = None  # that was last built on. Only the cycle's thread uses it.
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # so that no look is identified after a later one
         self._known: dict[int, Found] = {}  # in the base frame
         self._identified: tuple[Survey | None, list[int]] = None, []
         self._issued = range(0)
 
     def listing(self) -> Listing:
-        if (survey := self.last) is None:
-            return Listing()
-        rows = zip(self.identify(survey).items(), survey.at_goal, strict=True)
+        with self._lock:
+            if (survey := self.last) is None:
+                return Listing()
+            rows = zip(self.identify(survey).items(), survey.at_goal, strict=True)
         objects = [
             each.report(id_, survey.scene.world_from_table, is_there) for (id_, each), is_there in rows
         ]
@@ -49,8 +50,7 @@ class Inventory:
 
     def check(self, object_id: int) -> None:
         """Refuses one that is already known to have moved."""
-        if self.last:
-            self.identify(self.last)
+        self.listing()
         if object_id not in self._issued:
             raise Unknown("unknown_object", f"no object has the id {object_id}: GET /objects lists them")
         if object_id not in self._known:
@@ -58,11 +58,10 @@ class Inventory:
 
     def identify(self, survey: Survey) -> dict[int, Found]:
         """Its objects by their ids, in its own order."""
-        found = survey.found
         with self._lock:
             if self._identified[0] is not survey:
                 self._identified = survey, self._ids(survey)
-            return dict(zip(self._identified[1], found, strict=True))
+            return dict(zip(self._identified[1], survey.found, strict=True))
 
     def _ids(self, survey: Survey) -> list[int]:
         unseen, seen = dict(self._known), {}

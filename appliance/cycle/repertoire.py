@@ -12,8 +12,8 @@ from appliance.cycle.survey import Surveyor
 from appliance.errors import InputError, describe
 from appliance.hse3s.bundle import MANIFEST, Bundle, bundle_for, fingerprint
 from appliance.hse3s.comparison import Comparison
-from appliance.objects.recogniser import Recogniser
-from appliance.objects.stored import folder_for, load_weights
+from appliance.objects.recogniser import Recogniser, recogniser_for
+from appliance.objects.stored import SHIPPED, folder_for, load_weights
 from appliance.planner import Planner, planner_for
 from appliance.succession import TAKEN_UP, Line, Succession, in_force, write_durably
 
@@ -88,7 +88,11 @@ class Repertoire(Mapping[str, Planner]):
         self, task: str, planner: Planner, config: CellConfig
     ) -> tuple[Planner, CellConfig, Surveyor]:
         if (folder := folder_for(config.search.bundles.get(task))) not in self._recognisers:
-            self._recognisers[folder] = Recogniser(load_weights(folder), task, config.inference)
+            self._recognisers[folder] = (
+                Recogniser(load_weights(SHIPPED), task, config.inference)  # which need not know the task
+                if folder == SHIPPED
+                else recogniser_for(task, config)
+            )
         is_taught = planner.manifest.corrections > 0
         return planner, config, Surveyor(self._recognisers[folder], task, planner.goal, is_taught)
 

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from appliance.config import CellConfig
 from appliance.cycle.look import Look, cloud_of
+from appliance.faults import Cause, Fault
 from appliance.geometry import Points
 from appliance.hse3s.goal import Goal
 from appliance.objects.found import Found
@@ -59,7 +60,10 @@ class Survey:
 
     @cached_property
     def found(self) -> list[Found]:
-        return self.surveyor.recogniser.find(self.scene)
+        try:
+            return self.surveyor.recogniser.find(self.scene)
+        except FloatingPointError as error:
+            raise Fault(Cause.PLANNING_FAILED, str(error)) from error
 
     @cached_property
     def at_goal(self) -> list[bool]:

@@ -22,6 +22,7 @@ from train_sim.cell.service import Service
 
 class Wish(str, Enum):
     PICK = "pick"
+    JOB = "job"
     NEW_SCENE = "new_scene"
     COVER_CAMERA = "cover_camera"
     BUMP_CAMERA = "bump_camera"

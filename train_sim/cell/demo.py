@@ -11,13 +11,14 @@ from urllib.parse import quote
 
 import numpy as np
 
+from appliance.cycle.jobs import JobReport
 from appliance.cycle.orders import Report
 from appliance.faults import Cause
 from appliance.geometry import invert
 from appliance.service.serve import listen
 from train_sim.cell.cameras import random_bump
 from train_sim.cell.controls import Wish, Wishes, controls
-from train_sim.cell.rig import Rig
+from train_sim.cell.rig import Rig, Tally
 from train_sim.cell.service import Service
 from train_sim.cell.trial import Outcome, observe, running
 from train_sim.cell.virtual_cell import VirtualCell
@@ -27,6 +28,7 @@ from train_sim.task_file import load_task
 from train_sim.tasks import TILT_TOLERANCE, Task
 
 _POLL_S = 0.1
+_TOWER = 4
 _WAITING = {
     "needs_help": "You are the operator: hold the help button below for two seconds.",
     "fault": "You are the operator: dump a new scene, which also takes the arm home, then reset.",
@@ -83,8 +85,8 @@ class _Attendant:
             with suppress(Empty):
                 wish, granted = wishes.get(timeout=_POLL_S)
                 granted.set_result(self._grant(wish))
-            last = self._service.status().get("last_request_id")
-            if last and last != self._attended:
+            status = self._service.status()
+            if (last := status.get("last_request_id")) and last != self._attended and not status["job"]:
                 self.attend(Report(**self._service.client.get(f"/pick_place/{quote(last, safe='')}").json()))
 
     def _grant(self, wish: Wish) -> str:
@@ -96,6 +98,8 @@ class _Attendant:
                 return "The arm is home, and the table is laid anew. The next cycle will see it."
         if state != "ready":
             return _WAITING.get(state, "Waiting for the cell.")
+        if wish is Wish.JOB:
+            return self._run_job()
         bump = random_bump(self._rng) if wish is Wish.BUMP_CAMERA else np.eye(4)
         self._cell.call(lambda rig: rig.bump_camera(bump))
         self._cell.call(lambda rig: setattr(rig, "camera_covered", wish is Wish.COVER_CAMERA))
@@ -104,6 +108,19 @@ class _Attendant:
         self._cell.call(lambda rig: setattr(rig, "camera_covered", False))
         self._cell.call(lambda rig: rig.bump_camera(invert(bump)))
         return self.attend(Report(**answer.json())) if answer.is_success else answer.json()["detail"]
+
+    def _run_job(self) -> str:
+        """What it has made stays on the table until the next cycle has ended."""
+        height = min(_TOWER, len(self._things)) if self._task.stacks else None
+        order = {"task": self._task.name, "height": height, "request_id": _request_id()}
+        if not (answer := self._service.client.post("/jobs", json=order)).is_success:
+            return answer.json()["detail"]
+        job = JobReport(**answer.json())
+        self._attended = job.steps[-1].request_id
+        self._things = self._cell.call(lambda rig: rig.world.things)
+        self._cell.call(lambda rig: setattr(rig, "tally", Tally()))
+        _say(f"  POST /jobs: {(account := f'{job.status} after {job.step} steps')}")
+        return account
 
     def attend(self, report: Report) -> str:
         self._attended = report.request_id

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +11,6 @@ import numpy as np
 
 from appliance.cycle.jobs import JobReport
 from appliance.errors import InputError
-from appliance.motion.settings import RobotSettings
 from train_sim.cell.rig import Rig
 from train_sim.cell.service import free_port
 from train_sim.cell.trial import running
@@ -44,13 +44,10 @@ def run_jobs(
     """Run `n` is drawn from `default_rng([seed, n])`. It has the task's most objects, or enough to stack."""
     if task.goal.support not in ("table", "object"):
         raise InputError(f"the objects of {task.name} do not stay on the table: try mugs, bottles or blocks")
-    most, stacks = task.objects.count[1], task.goal.support == "object" and not task.supports
+    most, stacks = task.objects.count[1], task.stacks
     count = (height, max(height, most)) if stacks else (most, most)
     task = task.model_copy(update={"objects": task.objects.model_copy(update={"count": count})})
-    with running(task, None, VirtualCell(RobotSettings(), seed, hand=task.hand), free_port()) as (
-        cell,
-        service,
-    ):
+    with running(task, None, VirtualCell(seed=seed, hand=task.hand), free_port()) as (cell, service):
         for number in numbers:
             cell.restock(dump(task, np.random.default_rng([seed, number]), meshes))
             service.make_ready()
@@ -59,7 +56,7 @@ def run_jobs(
             order = {"task": task.name, "request_id": f"job-{seed}-{number}", "height": referee.height}
             report = JobReport(**service.client.post("/jobs", json=order).raise_for_status().json())
             cell.forget_triggers()
-            yield cell.call(lambda rig: referee.judge(rig, number, report))  # noqa: B023
+            yield cell.call(partial(referee.judge, number=number, report=report))
 
 
 def summarise(runs: Sequence[Run]) -> dict[str, Any]:
@@ -76,11 +73,11 @@ def summarise(runs: Sequence[Run]) -> dict[str, Any]:
     }
 
 
-def finished(task: Task, world: World, stacks: bool) -> set[int]:
+def finished(task: Task, world: World) -> set[int]:
     """The things that are at their goal, or the layers of the tallest tower."""
     things = world.things
     own = [index for index, thing in enumerate(things) if thing.shape.kind in task.objects.kinds]
-    if not stacks:
+    if not task.stacks:
         return {index for index in own if task.judge(world, index) == "success"}
     towers: dict[int, set[int]] = {}  # by their top layer
     for index in sorted(own, key=lambda index: things[index].bottom):
@@ -126,7 +123,7 @@ class _Referee:
         )
 
     def _take_stock(self, rig: Rig) -> None:
-        now = finished(self.task, rig.world, self.height is not None)
+        now = finished(self.task, rig.world)
         if self.height and len(now) < 2:  # one block is no tower yet
             now = set()
         self._undone += max(len(self._finished) - len(now), 0) if self.height else len(self._finished - now)

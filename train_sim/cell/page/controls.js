@@ -19,6 +19,7 @@ async function wish(name) {
 for (const button of document.querySelectorAll("button")) {
   button.onclick = async () => {
     button.disabled = true;
+    if (button.dataset.wish === "job") document.querySelector("#keep-picking").checked = false;
     output.value = waiting ? "After this cycle…" : "";
     await wish(button.dataset.wish);
     button.disabled = false;
