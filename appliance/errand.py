@@ -74,9 +74,9 @@ class Errand:
     def spots(self) -> Array:
         """[x, y]: the cells over which an object may be put down."""
         scene, focus, on_table = self.scene, self.focus, self.goal.support == "table"
-        allowed = scene.cells_in(
-            focus.onto if focus and focus.onto else self.place_region, PLACE_INSET * on_table
-        )
+        allowed = scene.cells_in(self.place_region, PLACE_INSET * on_table)
+        if focus and focus.onto:
+            allowed &= focus.onto.contains(scene.cell_centres.reshape(-1, 3)).reshape(allowed.shape)
         if focus:
             allowed[scene.cells_under(scene.tops[focus.strangers.contains(scene.tops)])] = False
         return allowed

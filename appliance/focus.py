@@ -10,7 +10,7 @@ from pydantic import RootModel
 from appliance.geometry import Array, Points
 from appliance.perception.scene import COARSE_VOXEL
 from appliance.plan import Reason
-from appliance.settings import Box, Settings
+from appliance.settings import Settings
 
 _KEY, _SPAN = "<i4", 1024  # voxels along each axis, around the table's origin
 
@@ -39,7 +39,7 @@ class Voxels(RootModel[str]):
 class Focus(Settings):
     left: Voxels = Voxels.of()  # not to be picked
     strangers: Voxels = Voxels.of()  # neither to be picked nor to be placed on
-    onto: Box | None = None  # over the one support that may be used, in the world
+    onto: Voxels | None = None  # the centres of the only cells over which it may be put down
     is_job: bool = False  # so the recogniser alone says when it is done, and what stands is not moved
     verdict: Reason | None = None  # there is no plan, and no search is needed to know it
 

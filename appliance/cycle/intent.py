@@ -1,25 +1,29 @@
 """What an order wants of the objects on the table. There is no I/O here."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from appliance.cycle.survey import Survey
 from appliance.cycle.towers import AROUND_AXIS, Tower, breadth, towers_in
 from appliance.focus import Focus, Voxels
-from appliance.geometry import Array, Points, transform_points
+from appliance.geometry import Array, Points
 from appliance.objects.found import Found
-from appliance.objects.goals import SURE, UPRIGHT, at_goal, stands_on
+from appliance.objects.goals import SURE, UPRIGHT, stands_on
 from appliance.perception.scene import Scene
+from appliance.placing import PLACE_INSET
 from appliance.plan import Reason
 from appliance.settings import Box
+from appliance.turning import UPSIDE_DOWN
 from appliance.zones import Zone, in_any
 
 _LEAST_OBJECT = 40  # coarse points. Fewer may be a handle, or noise.
 _MOST_SITES = 3
 _SAME_SPOT = 0.025
+_ROOMY, _WAY_IN = 0.07, 0.18  # the radius of a spot, and the length of a hand with its approach
 _HANDS_ROOM = 0.1  # between a support's middle and what is still to be picked
 _NOTHING_YET = Focus(verdict=Reason.NO_GOOD_GRASP)  # which is worth more views
 _DONE = Focus(verdict=Reason.ALREADY_PLACED)
@@ -63,13 +67,14 @@ class Table:
         return Intent([self._only([chosen])])
 
     def for_all(self, at_least: int = 0) -> Intent:
-        """Until each is at its goal, and `at_least` so many. What may or may not be is left to the policy."""
-        if self.survey.surveyor.goal.support == "none":
+        """Until each is at its goal, and `at_least` so many."""
+        if (support := self.survey.surveyor.goal.support) == "none":
             return Intent([None])
         focus = self._leaving(self._finished).model_copy(update={"is_job": True})
-        counts = len(self._looking_finished), len(self._pending)
-        if self._pending or not self._looking_finished:
-            return Intent([*self._keeping_clear(), focus], None, *counts)
+        counts = len(self._finished), len(self._pending)
+        if self._pending or not self._finished:
+            first = self._keeping_room(focus) if support == "table" else self._keeping_clear()
+            return Intent([*first, focus], None, *counts)
         if counts[0] < at_least:  # one has rolled out of the workspace
             return Intent([focus], Focus(verdict=Reason.OUT_OF_REACH), *counts)
         return Intent([focus if self._has_more_than(focus) else _DONE], _DONE, *counts)
@@ -89,6 +94,22 @@ class Table:
         lack = Focus(verdict=Reason.TOO_FEW_OBJECTS if is_short else Reason.NOWHERE_TO_PLACE)
         return Intent(foci or [_NOTHING_YET], lack if is_short or not foci else None, *counts, sites)
 
+    def _keeping_room(self, focus: Focus) -> Iterator[Focus]:
+        """What is put down stays there, so it had better be far from what is still to be picked.
+
+        One that is upside down goes first, while there is room to lay it on its side.
+        """
+        scene, pending = self.survey.scene, self._pending
+        roomy = scene.cell_centres[scene.cells_in(self.place_region, PLACE_INSET) & (scene.room > _ROOMY)]
+        if len(pending) < 2 or not len(roomy):
+            return
+        gaps = KDTree(np.concatenate([_way_in(each) for each in pending])).query(roomy[:, :2])[0]
+        far = {"onto": Voxels.of(roomy[gaps >= min(0.7 * gaps.max(), _WAY_IN)])}
+        if upturned := [each for each in pending if each.tilt > UPSIDE_DOWN]:
+            first = self._only(upturned).model_copy(update={"is_job": True})
+            yield from (first.model_copy(update=far), first)
+        yield focus.model_copy(update=far)
+
     def _keeping_clear(self) -> Iterator[Focus]:
         """What is put on a support stays there, and would be in the hand's way to whatever lies beside it."""
         survey, pending = self.survey, self._pending
@@ -97,7 +118,7 @@ class Table:
             for each in survey.found
             if each.kind in survey.surveyor.roles.supports
             and self._is_in_place_region(each.top)
-            and not any(stands_on(other, each) for other in self._looking_finished)
+            and not any(stands_on(other, each) for other in self._finished)
         ]
         if not free or len(pending) < 2:
             return
@@ -105,14 +126,14 @@ class Table:
         if gaps.min() < _HANDS_ROOM:
             first = int(np.argmin(np.minimum(gaps, _HANDS_ROOM).sum(axis=1)))
             support = free[np.argmax(np.delete(gaps, first, axis=0).min(axis=0))]
-            onto = _box_around(support.top, _SAME_SPOT, survey.scene)
+            onto = _cells_around(support.top, _SAME_SPOT, survey.scene)
             for each in (onto, None):
                 yield self._only([pending[first]]).model_copy(update={"onto": each, "is_job": True})
 
     def _building_on(self, site: Tower, built: list[Tower]) -> Iterator[Focus]:
         scene, loose = self.survey.scene, sorted(self._loose([site, *built]), key=breadth, reverse=True)
         for count in sorted({1, (len(loose) + 1) // 2, len(loose)}) if loose else ():
-            how = {"onto": _box_around(site.top, AROUND_AXIS, scene), "is_job": True}
+            how = {"onto": _cells_around(site.top, AROUND_AXIS, scene), "is_job": True}
             yield self._only(loose[:count], site.contains(scene.graspable)).model_copy(update=how)
 
     def _loose(self, towers: list[Tower]) -> list[Found]:
@@ -135,7 +156,11 @@ class Table:
 
     @cached_property
     def _finished(self) -> list[Found]:
-        return self._in_place(self.survey.at_goal)
+        return [
+            each
+            for each, is_there in zip(self.survey.found, self.survey.at_goal, strict=True)
+            if (is_there and self._is_in_place_region(each.centre)) or self._is_confirmed(each)
+        ]
 
     def _is_confirmed(self, found: Found) -> bool:
         """Its support may be hidden under it. Only a sure recogniser overrules what the cell saw before."""
@@ -144,16 +169,9 @@ class Table:
         return is_there and not is_support and (found.tilt <= UPRIGHT or found.confidence < SURE)
 
     @cached_property
-    def _looking_finished(self) -> list[Found]:
-        """However unsure the recogniser is."""
-        survey, surveyor = self.survey, self.survey.surveyor
-        sure = [replace(each, confidence=1.0) for each in survey.found]
-        return self._in_place(at_goal(sure, surveyor.roles, surveyor.goal, survey.scene.world_from_table))
-
-    @cached_property
     def _pending(self) -> list[Found]:
         """Also what may be one of the task's objects: a job must not be called done over it."""
-        settled = self._looking_finished + self.survey.strangers
+        settled = self._finished + self.survey.strangers
         return [
             each
             for each in self.survey.found
@@ -161,14 +179,6 @@ class Table:
             and each.kind not in self.survey.surveyor.roles.supports
             and self._may_be_picked(each)
             and Voxels.of(each.points).contains(self.survey.scene.starts).sum() >= _LEAST_OBJECT
-        ]
-
-    def _in_place(self, are_at_goal: Iterable[bool]) -> list[Found]:
-        pairs = zip(self.survey.found, are_at_goal, strict=True)
-        return [
-            each
-            for each, is_there in pairs
-            if (is_there and self._is_in_place_region(each.centre)) or self._is_confirmed(each)
         ]
 
     def _is_in_place_region(self, point: Array) -> bool:
@@ -199,9 +209,15 @@ def _gap(found: Found, support: Found) -> float:
     return float(np.linalg.norm(found.points[:, :2] - support.top[:2], axis=1).min())
 
 
-def _box_around(point: Array, reach: float, scene: Scene) -> Box:
-    middle = transform_points(scene.world_from_table, point[None])[0]
-    return Box(min=(middle - reach).round(4).tolist(), max=(middle + reach).round(4).tolist())
+def _cells_around(point: Array, reach: float, scene: Scene) -> Voxels:
+    cells = scene.cell_centres.reshape(-1, 3)
+    return Voxels.of(cells[np.all(np.abs(cells - point)[:, :2] <= reach, axis=1)])
+
+
+def _way_in(found: Found) -> Points:
+    """Seen from above: the object, and where a hand would come from to reach into its upper end."""
+    beyond = found.top + np.outer(np.linspace(0, _WAY_IN, 10), found.table_from_object[:3, 2])
+    return np.concatenate([found.points[::10], beyond])[:, :2]
 
 
 def _voxels(objects: Iterable[Found]) -> Voxels:
