@@ -109,6 +109,14 @@ def test_what_is_wrong_is_named(task_of, mesh, lines, message):
         task_of(mesh, lines)
 
 
+def test_a_vertex_that_is_not_a_number_is_named(task_of):
+    mesh = trimesh.Trimesh(
+        [(np.nan, 0, 0), *brick(30, 70, 40).vertices[1:]], brick(1, 1, 1).faces, process=False
+    )
+    with pytest.raises(InputError, match=r"part\.obj: .*not numbers"):
+        task_of(mesh, name="part.obj")
+
+
 def test_a_part_that_the_hand_cannot_span_is_refused(task_of, rng):
     with pytest.raises(InputError, match=r"part\.stl: the hand robotiq_2f85.*cannot grip"):
         examine(task_of(brick(100, 110, 120)), rng)

@@ -41,9 +41,12 @@ def read_mesh(path: Path) -> trimesh.Trimesh:
     try:
         if path.stat().st_size > _MOST_BYTES:
             raise ValueError(f"a mesh may have {_MOST_BYTES // 10**6} MB at most")
-        mesh = trimesh.load_mesh(path)
+        mesh = trimesh.load_mesh(path, process=False)  # which would silently drop what is not a number
     except Exception as error:  # each of trimesh's parsers fails in its own way
-        raise InputError(f"{path}: {describe(error)}") from error
+        raise InputError(f"{path}: cannot read the mesh: {describe(error)}") from error
+    if not np.isfinite(mesh.vertices).all():
+        raise InputError(f"{path}: some of the mesh's vertices are not numbers")
+    mesh.process()
     if mesh.is_empty or not mesh.area > 0:
         raise InputError(f"{path}: the mesh has no faces")
     return mesh
