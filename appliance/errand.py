@@ -16,7 +16,7 @@ from appliance.hse3s.schedule import Level
 from appliance.hse3s.search import Policy
 from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import COARSE_VOXEL, THINNEST_OBJECT, Scene
-from appliance.placing import PLACE_INSET
+from appliance.placing import PLACE_INSET, is_heaped
 from appliance.plan import Reason
 from appliance.settings import Box
 from appliance.zones import Zone, in_any
@@ -90,6 +90,8 @@ class Errand:
         if len(self._object_tops()) < _LEAST_OBJECT:
             seen = (scene.bare | scene.covered)[scene.cells_in(self.pick_region)]
             return Reason.EMPTY_TABLE if seen.size and seen.mean() >= _LEAST_SEEN else Reason.TOO_LITTLE_DEPTH
+        if self.goal.seat and is_heaped(scene, self.goal.seat):
+            return Reason.NOWHERE_TO_PLACE
         # Whether a mug in the region still has to be stood up is for the search to find out.
         return Reason.ALREADY_PLACED if self.all_in_place_region() and not self.goal.fallen_first else None
 

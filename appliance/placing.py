@@ -35,6 +35,7 @@ _TABLE_GAP = 0.001
 _STRAYS = 2  # points that the hand may pass through: fewer than any real surface has
 _PLACE_MARGIN = 0.006
 _FIXTURE_MARGIN, _RISE_STEP = 0.003, 0.003
+_INNER, _LEAST_HEAP = 0.8, 12  # of a fixture's radius, and in points of the coarse cloud
 _LOAD_MARGIN = 0.008  # for the error in the load's estimate, and the noise of its points
 _SUPPORT_NOISE = 0.008
 _SUPPORT_RADIUS = 0.07
@@ -163,6 +164,15 @@ def can_let_go(
     )
 
 
+def is_heaped(scene: Scene, seat: Seat) -> bool:
+    """Whether something plainly rises out of the fixture. The spot's level judges all that is less plain."""
+    if seat.top is None:
+        return False
+    points = scene.coarse.points
+    points = points[points[:, 2] > seat.top + _SUPPORT_NOISE] - seat.frame(scene.world_from_table)[:3, 3]
+    return int(np.sum(np.hypot(*points[:, :2].T) < _INNER * seat.radius)) >= _LEAST_HEAP
+
+
 def can_seat(hand: Hand, scene: Scene, trials: Trials, seat: Seat) -> Array:
     """Whether the hand clears the table and the fixture, with the part over its seat in any of its turns."""
     return _over_seat(hand, scene, trials, seat, seat.leeway, 0.0)[1].sum(axis=0) > 0
@@ -171,7 +181,7 @@ def can_seat(hand: Hand, scene: Scene, trials: Trials, seat: Seat) -> Array:
 def _seated_places(hand: Hand, scene: Scene, trial: Trials, seat: Seat) -> Transform:
     """As low as the hand can be without grazing the fixture. The part falls the rest of the way.
 
-    Geometry cannot tell a fixture from what lies in it, so the spot's level has judged whether it is free.
+    The spot's level has judged whether the fixture is free.
     """
     others = scene.coarse.points[~_is_fixture(scene, seat)]
     lower = [(rise, _FIXTURE_MARGIN) for rise in np.arange(0, seat.leeway - 1e-6, _RISE_STEP)]

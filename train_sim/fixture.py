@@ -42,6 +42,7 @@ class Fixture(Site):
             yaw_degrees=self.yaw_degrees,
             height=round(height, 5),
             radius=round(float(radius), 4),
+            top=round(float(fixture.vertices[:, 2].max()), 4),
             turns=int(np.sum(part.ups[:, 2] > 0.999)),
             leeway=round(self.most_drop_metres - PLACE_GAP, 5),
             part=_simplified(part).round(5).tolist(),

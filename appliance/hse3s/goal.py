@@ -19,6 +19,7 @@ class Site(Settings):
 class Seat(Site):
     height: Metres  # of the seated part's base, above the table
     radius: Length  # of the whole fixture, with a part in it
+    top: Length | None = None  # of the empty fixture, above the table
     turns: PositiveInt = 1  # in how many ways the part fits, about its up axis
     leeway: Metres = 0.0  # how much higher than usual it may be let go, so that the hand clears the fixture
     part: tuple[tuple[Position, Position, Position], ...] = Field(default=(), repr=False)  # its triangles

@@ -10,6 +10,7 @@ from typer.testing import CliRunner
 
 from appliance.clearance import opening_for
 from appliance.cycle.evidence import judge_seat
+from appliance.errand import Errand
 from appliance.errors import InputError
 from appliance.geometry import from_pose, invert, rigid, to_pose
 from appliance.hse3s.gaze import draw
@@ -17,6 +18,7 @@ from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.perception.scene import scene_in_base
 from appliance.placing import PLACE_GAP, clear_places
+from appliance.plan import Reason
 from tests.appliance.cycle.evidence_survey import looks_at, scene_of
 from train_sim.attempt import attempt
 from train_sim.cli import app
@@ -241,9 +243,20 @@ def test_only_a_seated_part_is_confirmed(brackets, rng, pose, is_seated):
     assert (miss is None) == is_seated
 
 
+@pytest.mark.parametrize("poses", [[], [(0, 0, 0, 0, 0, 0)], [(0.015, 0.008, 0.008, 0, 0, -1.35)]])
+def test_a_fixture_with_a_part_in_it_or_across_it_ends_the_search(brackets, rng, poses):
+    poses = [
+        from_pose([0.6, -0.1, 0, 0, 0, 0]),
+        *(brackets.base_from_seat @ from_pose(pose) for pose in poses),
+    ]
+    things = [*brackets.furniture(), *(Thing(brackets.objects.one(rng), pose) for pose in poses)]
+    reason = Errand(scene_of(looks_at(things, rng)), brackets.goal, None, None).nothing_to_search()
+    assert reason == (Reason.NOWHERE_TO_PLACE if len(poses) > 1 else None)
+
+
 def test_a_run_from_before_the_part_was_in_the_bundle_goes_on(brackets):
     old = brackets.model_dump()
-    del old["goal"]["seat"]["part"]
+    del old["goal"]["seat"]["part"], old["goal"]["seat"]["top"]
     for level in old["schedule"]["held"]:
         level["share"], level["gaze"]["relief"] = 0.32, False
     assert Run(Task(**old), 0, "").recipe == Run(brackets, 0, "").recipe

@@ -18,7 +18,7 @@ CHECKPOINT = "checkpoint.pt"
 # What release 0.2.0 worked out otherwise for a task with a fixture. Its runs go on as they began.
 _OF_A_LEVEL = {"share": True, "gaze": {"relief"}}
 _NEW_TO_FIXTURES: dict[str, Any] = {
-    "goal": {"seat": {"part"}},
+    "goal": {"seat": {"part", "top"}},
     "schedule": {"outcome": _OF_A_LEVEL}
     | {stage: {"__all__": _OF_A_LEVEL} for stage in ("grasp", "held", "spot")},
 }
