@@ -154,10 +154,9 @@ class Deliberation:
             with self.watch("spot"):
                 moved, fit = put(self.scene, trials[rows], allowed, self.search.rng)
             order = np.flatnonzero(fit)
-            if put is stood_aside:  # it must not topple
-                order = order[
-                    np.argsort(-self.search.valued(moved[order]).value(Stage.OUTCOME), kind="stable")
-                ]
+            if put is stood_aside:  # which is a place like any other, and may topple
+                odds = self.search.valued(moved[order]).value(Stage.OUTCOME)
+                order = order[odds >= self.search.schedule.outcome.threshold]
             found = self.checks.first(moved[order], values[rows][order], places_for=places)
             if isinstance(found, Plan) and found.trial:
                 as_it_lies = trials[np.all(trials.pick == found.trial.pick, axis=(1, 2))]
