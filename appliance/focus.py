@@ -41,6 +41,7 @@ class Focus(Settings):
     strangers: Voxels = Voxels.of()  # neither to be picked nor to be placed on
     onto: Voxels | None = None  # the centres of the only cells over which it may be put down
     is_job: bool = False  # so the recogniser alone says when it is done, and what stands is not moved
+    is_preference: bool = False  # so only a very good plan will do, and more is asked after it
     verdict: Reason | None = None  # there is no plan, and no search is needed to know it
 
     def bars(self, points: Points) -> Array:

@@ -11,6 +11,7 @@ from appliance.placing import in_load, load_of
 
 UPSIDE_DOWN = np.radians(135)
 _ROLL = 0.02  # room for it to roll in, once it is let go
+_NEIGHBOURS = 1.35  # points so much further from the axis than most are another object's
 _BESIDE, _LEAST_BRIM = 0.02, 10  # so near to the object, so many cells
 _SIDEWAYS = np.cos(np.radians(35))
 
@@ -40,7 +41,8 @@ def laid_down(scene: Scene, trials: Trials, allowed: Array, rng: np.random.Gener
         )
         # The flank may be hidden, but the object is round: all but the handle's side show its radius.
         radii = np.hypot(points[:, 0], points[:, 1])
-        flank = np.percentile(np.append(radii[points @ up < 0.7 * radii], 0.0), 97)
+        radii = np.append(radii[points @ up < 0.7 * radii], 0.0)
+        flank = np.percentile(radii[radii <= _NEIGHBOURS * np.median(radii)], 97)
         axes = np.column_stack([(0, 0, 1), np.cross(up, (0, 0, 1)), up])
         chosen[row, Stage.HELD] = held @ rigid(axes, (0, 0, load.height / 2) - flank * up)
         sizes[row, SIZES.index("radius")] = np.hypot(load.height / 2, flank) + _ROLL

@@ -37,6 +37,13 @@ class Intent:
     remaining: int | None = None
     sites: Sequence[Tower] = ()  # that may be built on
 
+    def in_turn(self, has_all_views: bool) -> Iterator[Focus | None]:
+        """All but the last of the foci are only preferences."""
+        yield from (each and each.model_copy(update={"is_preference": True}) for each in self.foci[:-1])
+        yield self.foci[-1]
+        if has_all_views and self.last_word:
+            yield self.last_word
+
 
 @dataclass(frozen=True)
 class Table:
@@ -90,6 +97,7 @@ class Table:
         built = towers[: layers > 1]
         sites = built if begun in built else towers[:_MOST_SITES]
         foci = [focus for site in sites for focus in self._building_on(site, built)]
+        foci += [*self._building_on(sites[0], built)][-1:] if len(sites) > 1 else []  # with any fair plan
         is_short = layers + len(self._loose(towers[:1])) < height  # so far as it shows: a heap hides some
         lack = Focus(verdict=Reason.TOO_FEW_OBJECTS if is_short else Reason.NOWHERE_TO_PLACE)
         return Intent(foci or [_NOTHING_YET], lack if is_short or not foci else None, *counts, sites)
@@ -97,7 +105,7 @@ class Table:
     def _keeping_room(self, focus: Focus) -> Iterator[Focus]:
         """What is put down stays there, so it had better be far from what is still to be picked.
 
-        One that is upside down goes first, while there is room to lay it on its side.
+        One that is upside down goes first, while there is room around it.
         """
         scene, pending = self.survey.scene, self._pending
         roomy = scene.cell_centres[scene.cells_in(self.place_region, PLACE_INSET) & (scene.room > _ROOMY)]
@@ -105,9 +113,8 @@ class Table:
             return
         gaps = KDTree(np.concatenate([_way_in(each) for each in pending])).query(roomy[:, :2])[0]
         far = {"onto": Voxels.of(roomy[gaps >= min(0.7 * gaps.max(), _WAY_IN)])}
-        if upturned := [each for each in pending if each.tilt > UPSIDE_DOWN]:
-            first = self._only(upturned).model_copy(update={"is_job": True})
-            yield from (first.model_copy(update=far), first)
+        if upturned := [each for each in pending if each.tilt > UPSIDE_DOWN and each.confidence >= SURE]:
+            yield self._only(upturned).model_copy(update={"is_job": True} | far)
         yield focus.model_copy(update=far)
 
     def _keeping_clear(self) -> Iterator[Focus]:

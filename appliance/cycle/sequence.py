@@ -30,6 +30,7 @@ from appliance.devices.device import Watch, pause
 from appliance.devices.robot import Robot
 from appliance.errors import describe
 from appliance.faults import Cause, Fault
+from appliance.focus import Focus
 from appliance.geometry import Points
 from appliance.motion.retreats import Retreats
 from appliance.motion.route import Route
@@ -42,7 +43,7 @@ from appliance.stopwatch import Stopwatch
 MOST_MISSES = 3
 MOST_TURNS = 2
 MOST_SEARCHES = 10  # for one decision
-_SEARCHES_FOR_A_PREFERENCE = 2
+_SEARCHES_FOR_A_PREFERENCE = 3
 _LET_GO_WRONGLY = (Miss.NOT_UPRIGHT, Miss.MISPLACED)
 _CONFIRMING_DRIFT = 0.7  # of the limit, at a second look: a bump near the limit must not pass by luck
 _log = logging.getLogger(__name__)
@@ -192,34 +193,27 @@ class Cycle:
             )
             with self._timed("objects"):
                 intent = self.purpose.intent(survey, spared)
-            for focus in (*intent.foci, *[intent.last_word] * (are_all and intent.last_word is not None)):
+            for focus in intent.in_turn(are_all):
                 self.watch()
-                is_a_preference = (
-                    focus is not intent.foci[-1] and focus is not None and focus.onto is not None
-                )
-                decision = self._ask(
-                    looks, survey.cloud, is_a_preference, spared=spared, shown=shown, focus=focus
-                )
+                decision = self._ask(looks, survey.cloud, focus, spared=spared, shown=shown)
                 if decision.reason not in WORTH_ASKING_AGAIN:
                     break
         return decision
 
-    def _ask(
-        self, looks: dict[int, Look], cloud: Points, is_a_preference: bool, **particulars: Any
-    ) -> Decision:
-        """A preference is soon given up, for more is asked after it."""
-        order, decision = self.order, None
+    def _ask(self, looks: dict[int, Look], cloud: Points, focus: Focus | None, **guided: Any) -> Decision:
+        order, decision, is_preference = self.order, None, focus is not None and focus.is_preference
         question = Question(
             looks=list(looks),
             joints=self.robot.arm.state().joints.tolist(),
             pick_region=self.config.region(order.pick_region),
             place_region=self.config.region(order.place_region),
             seed=zlib.crc32(order.request_id.encode()) + MOST_SEARCHES * next(self._decisions),
-            may_turn_over=not (order.dry_run or is_a_preference) and self.report.turned_over < MOST_TURNS,
+            may_turn_over=not order.dry_run and self.report.turned_over < MOST_TURNS,
             failed_picks=self._failed_picks,
-            searches=_SEARCHES_FOR_A_PREFERENCE if is_a_preference else MOST_SEARCHES,
+            searches=_SEARCHES_FOR_A_PREFERENCE if is_preference else MOST_SEARCHES,
             ends=[look.joints.tolist() for look in looks.values() if self.mover.is_view(look.joints)],
-            **particulars,
+            focus=focus,
+            **guided,
         )
         try:
             decision = question.put_to(self.planner, cloud)
