@@ -16,6 +16,7 @@ from appliance.geometry import Array, Points, Transform, invert, rigid, transfor
 from appliance.perception.depth import DepthImage
 from appliance.perception.scene import scene_in_base
 from appliance.perception.table import WORKSPACE
+from train_sim.recognition.contents import contents
 from train_sim.recognition.tables import tables
 from train_sim.recognition.truth import NOBODY, WALL, Truth, kind_names, owners_of, truth_of
 from train_sim.sensor import Sensor, cameras_around
@@ -24,6 +25,7 @@ from train_sim.tasks import Task
 
 EXAMPLES_A_FILE = 100
 _LEAST_POINTS = 20
+_FILLED = 0.35  # of the mugs that stand
 
 
 class Example(NamedTuple):
@@ -38,8 +40,15 @@ class Example(NamedTuple):
         if may_mirror and rng.random() < 0.5:
             move[:, 1] *= -1
         scale = rng.uniform(0.92, 1.08)
-        points = transform_points(move, np.float32(scale) * self.points)
-        return Example(points, self.owners, [truth.moved(move, scale) for truth in self.truths])
+        points, owners = transform_points(move, np.float32(scale) * self.points), self.owners
+        truths = [truth.moved(move, scale) for truth in self.truths]
+        for index, truth in enumerate(truths):
+            if truth.kind == "mug" and truth.twins[0, 2, 2] > 0.999 and rng.random() < _FILLED:
+                own = np.flatnonzero(owners == index)
+                hidden, surface = contents(truth, points[own], rng)
+                points = np.concatenate([np.delete(points, own[hidden], axis=0), surface])
+                owners = np.append(np.delete(owners, own[hidden]), np.full(len(surface), index, owners.dtype))
+        return Example(points, owners, truths)
 
 
 @dataclass(frozen=True)
