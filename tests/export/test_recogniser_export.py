@@ -20,10 +20,10 @@ def test_an_owner_trains_exports_and_measures_a_recogniser(tmp_path):
     (tmp_path / "task.toml").write_text('name = "cubes"\nextends = "blocks"\n')
     task, folder, bundle = ("--task", tmp_path / "task.toml"), tmp_path / "run", tmp_path / "bundle"
     training = "train-objects", *task, "--scenes", 4, "--start-from", "shipped", "--out", folder
-    for steps in (2, 5):
+    for steps in (1, 9):
         run(sim_cli.app, *training, "--steps", steps)
     trained = Run.load(folder)
-    assert (trained.steps, len(trained.curves)) == (5, 2)
+    assert (trained.steps, len(trained.curves)) == (9, 2)
     assert "pointnet/centre" in trained.curves[-1]
     with pytest.raises(InputError, match="another seed"):
         run(sim_cli.app, *training, "--seed", 1)

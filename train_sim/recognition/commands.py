@@ -19,7 +19,7 @@ def train_objects(
         list[str], typer.Option(help="A built-in task or a task's TOML file. Give it once for each.")
     ] = _SHIPPED_TASKS,
     scenes: Annotated[int, typer.Option(min=1, help="They are made once, and kept in the folder.")] = 5000,
-    steps: Annotated[int, typer.Option(min=1, help="In all, across resumptions.")] = 8500,
+    steps: Annotated[int, typer.Option(min=1, help="In all, across resumptions.")] = 5500,
     seed: SeedOption = 0,
     start_from: Annotated[
         str | None, typer.Option(help="shipped, or a recogniser's folder: its first weights.")
