@@ -37,6 +37,7 @@ from appliance.perception.table import WORKSPACE
 
 _OVERHANG = 0.1  # how far beyond the workspace an object's points are followed
 _LEAST_WHOLE = 0.2  # the probability that an instance is one object, below which it is dropped
+_FOR_STRANGERS = 1.5  # log-odds. Cans are so rare in training that a doubtful one would pass for a mug.
 _SEGMENTERS_SAY = 0.5  # in an object's kind, beside the PointNet's
 
 
@@ -46,6 +47,7 @@ class Recogniser:
     def __init__(self, weights: Weights, task: str, inference: InferenceSettings | None = None) -> None:
         self.manifest, self.roles = weights.manifest, weights.manifest.tasks.get(task, Roles())
         self._kinds = list(self.manifest.kinds)
+        self._leanings = _FOR_STRANGERS * (np.array(self._kinds) == OTHER)
         self._ways_up = {
             kind: from_pose([(0, 0, 0, *turn) for turn in [(0, 0, 0), *turns]])
             for kind, turns in self.manifest.kinds.items()
@@ -77,7 +79,7 @@ class Recogniser:
             owners[instance.members] = number
         owners, found = labels_at(scene.fine.points, points, owners), []
         for number, (instance, frame, size, logits) in enumerate(zip(instances, *estimates, strict=True)):
-            kinds = softmax(logits[KINDS] + _SEGMENTERS_SAY * instance.kinds)
+            kinds = softmax(logits[KINDS] + _SEGMENTERS_SAY * instance.kinds + self._leanings)
             kind, own = self._kinds[np.argmax(kinds)], scene.fine.points[owners == number]
             confidence = kinds.max() * expit(logits[WHOLE]) * (1 if kind == OTHER else expit(logits[RIGHT]))
             if expit(logits[WHOLE]) >= _LEAST_WHOLE and len(own):
