@@ -54,6 +54,7 @@ class Table:
     pick_region: Box | None = None
     place_region: Box | None = None
     confirmed: Sequence[Array] = ()  # the spots at which this job has seen its objects stand
+    faulted: Sequence[Array] = ()  # and those at which it has seen one go wrong
 
     def for_any(self) -> Intent:
         """One pick and place, of whichever object the policy likes."""
@@ -166,14 +167,19 @@ class Table:
         return [
             each
             for each, is_there in zip(self.survey.found, self.survey.at_goal, strict=True)
-            if (is_there and self._is_in_place_region(each.centre)) or self._is_confirmed(each)
+            if self._is_confirmed(each)
+            or (is_there and self._is_in_place_region(each.centre) and not self._is_faulted(each))
         ]
 
     def _is_confirmed(self, found: Found) -> bool:
         """Its support may be hidden under it. Only a sure recogniser overrules what the cell saw before."""
-        is_there = any(np.linalg.norm((found.centre - spot)[:2]) < _SAME_SPOT for spot in self.confirmed)
         is_support = found.kind in self.survey.surveyor.roles.supports
-        return is_there and not is_support and (found.tilt <= UPRIGHT or found.confidence < SURE)
+        may_stand = found.tilt <= UPRIGHT or found.confidence < SURE
+        return _is_at(found, self.confirmed) and may_stand and not is_support
+
+    def _is_faulted(self, found: Found) -> bool:
+        """The recogniser can take a jar that stands on its lid for upright."""
+        return self._goal_is_final and _is_at(found, self.faulted)
 
     @cached_property
     def _pending(self) -> list[Found]:
@@ -210,6 +216,10 @@ class Table:
 
     def _leaving(self, left: Sequence[Found]) -> Focus:
         return Focus(left=_voxels(left), strangers=_voxels(self.survey.strangers))
+
+
+def _is_at(found: Found, spots: Sequence[Array]) -> bool:
+    return any(np.linalg.norm((found.centre - spot)[:2]) < _SAME_SPOT for spot in spots)
 
 
 def _gap(found: Found, support: Found) -> float:

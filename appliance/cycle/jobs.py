@@ -47,6 +47,7 @@ class Job:
     order: JobOrder
     steps: list[Report] = field(default_factory=list)
     spots: dict[int, Array] = field(default_factory=dict)  # by step: where its last attempt went
+    faulted: list[Array] = field(default_factory=list)  # the spots at which an object did not stand upright
     most_seen: int = 0  # of its objects, in any one look
     is_stopping: bool = False
     ending: Future[JobReport] = field(default_factory=Future)

@@ -10,7 +10,7 @@ from appliance.cycle.intent import Intent, Table
 from appliance.cycle.inventory import Inventory
 from appliance.cycle.jobs import Job
 from appliance.cycle.look import Look
-from appliance.cycle.orders import Order
+from appliance.cycle.orders import Miss, Order
 from appliance.cycle.quarry import Quarry
 from appliance.cycle.survey import Survey, Surveyor
 from appliance.cycle.towers import Tower
@@ -72,3 +72,7 @@ class Purpose:
             self.job.spots[len(self.job.steps) - 1] = bases[1]
         if site := next((each for each in self._sites if each.is_under(bases[1])), None):
             self.inventory.tower = replace(site, is_growing=True)
+
+    def missed(self, miss: Miss) -> None:
+        if self.job and miss is Miss.NOT_UPRIGHT:
+            self.job.faulted.append(self.job.spots[len(self.job.steps) - 1])

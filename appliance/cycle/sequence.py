@@ -146,6 +146,7 @@ class Cycle:
             report.status = "placed"
         else:
             report.misses.append(miss)
+            self.purpose.missed(miss)
             self._failed_picks.append(plan.pick_report().pose)
             if miss is Miss.PLACE_NOT_CONFIRMED:  # it may be there after all, and one order is one object
                 report.status, report.reason = "failed", miss
