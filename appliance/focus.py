@@ -10,7 +10,7 @@ from pydantic import RootModel
 from appliance.geometry import Array, Points
 from appliance.perception.scene import COARSE_VOXEL
 from appliance.plan import Reason
-from appliance.settings import Settings
+from appliance.settings import Probability, Settings
 
 _KEY, _SPAN = "<i4", 1024  # voxels along each axis, around the table's origin
 
@@ -41,7 +41,7 @@ class Focus(Settings):
     strangers: Voxels = Voxels.of()  # neither to be picked nor to be placed on
     onto: Voxels | None = None  # the centres of the only cells over which it may be put down
     is_job: bool = False  # so the recogniser alone says when it is done, and what stands is not moved
-    is_preference: bool = False  # so only a very good plan will do, and more is asked after it
+    least_value: Probability | None = None  # of a plan, if this is only a preference
     verdict: Reason | None = None  # there is no plan, and no search is needed to know it
 
     def bars(self, points: Points) -> Array:

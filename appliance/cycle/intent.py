@@ -22,6 +22,8 @@ from appliance.zones import Zone, in_any
 
 _LEAST_OBJECT = 40  # coarse points. Fewer may be a handle, or noise.
 _MOST_SITES = 3
+# The least value of a plan. A poorer one may drag its object from under others, or come down on a neighbour.
+_FOR_A_PREFERENCE, _FOR_A_WIDE_BLOCK = 0.95, 0.99
 _SAME_SPOT = 0.025
 _ROOMY, _WAY_IN = 0.07, 0.18  # the radius of a spot, and the length of a hand with its approach
 _HANDS_ROOM = 0.1  # between a support's middle and what is still to be picked
@@ -39,7 +41,8 @@ class Intent:
 
     def in_turn(self, has_all_views: bool) -> Iterator[Focus | None]:
         """All but the last of the foci are only preferences."""
-        yield from (each and each.model_copy(update={"is_preference": True}) for each in self.foci[:-1])
+        preferred = {"least_value": _FOR_A_WIDE_BLOCK if self.sites else _FOR_A_PREFERENCE}
+        yield from (each and each.model_copy(update=preferred) for each in self.foci[:-1])
         yield self.foci[-1]
         if has_all_views and self.last_word:
             yield self.last_word

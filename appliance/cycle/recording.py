@@ -22,7 +22,6 @@ from appliance.teaching.showing import Showing
 from appliance.zones import Zone
 
 _DEPTH = "<f4"
-_FOR_A_PREFERENCE = 0.95  # a plan's least value. A poorer one may drag its object from under others.
 
 
 class Piece(NamedTuple):
@@ -79,8 +78,8 @@ class Question(BaseModel):
             decision = self.shown.decide(planner, planner.scene_of(cloud), joints, self.place_region)
             if (decision := with_whole_load(decision, planner)).plan:
                 return decision
-        if self.focus and self.focus.is_preference:
-            planner = planner.attempting_from(max(planner.schedule.outcome.threshold, _FOR_A_PREFERENCE))
+        if self.focus and self.focus.least_value:
+            planner = planner.attempting_from(max(planner.schedule.outcome.threshold, self.focus.least_value))
         ask = partial(
             planner.decide,
             cloud,

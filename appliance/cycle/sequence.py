@@ -202,7 +202,7 @@ class Cycle:
         return decision
 
     def _ask(self, looks: dict[int, Look], cloud: Points, focus: Focus | None, **guided: Any) -> Decision:
-        order, decision, is_preference = self.order, None, focus is not None and focus.is_preference
+        order, decision, is_preference = self.order, None, bool(focus and focus.least_value)
         question = Question(
             looks=list(looks),
             joints=self.robot.arm.state().joints.tolist(),
