@@ -60,10 +60,13 @@ class Table:
     faulted: Sequence[Array] = ()  # and those at which it has seen one go wrong
 
     def for_any(self) -> Intent:
-        """One pick and place, of whichever object the policy likes."""
-        if not (self.survey.surveyor.knows_strangers and self.survey.found):
+        """One pick and place, of whichever object the policy likes.
+
+        The recogniser takes longer than a decision, and earns that only where finished work must be left.
+        """
+        if not (self._goal_is_final and self.survey.surveyor.knows_strangers and self.survey.found):
             return Intent([None])
-        finished = self._finished if self._goal_is_final else []
+        finished = self._finished
         focus = self._leaving(finished)
         if finished and not self._has_more_than(focus):
             return Intent([_DONE])

@@ -11,8 +11,8 @@ from collections import Counter
 import numpy as np
 
 from appliance.config import CellConfig
-from appliance.cycle.intent import Table
 from appliance.cycle.survey import Survey, Surveyor
+from appliance.focus import Focus, Voxels
 from appliance.geometry import invert
 from appliance.objects.recogniser import recogniser_for
 from appliance.planner import planner_for
@@ -38,10 +38,13 @@ def main(scenes=50):
             shapes = [make(kind, rng) for kind in (*task.objects.kinds * own, *rng.choice(kinds, 2))]
             things = arrange(draw(task.supports, rng), shapes, rng)
             survey = Survey(surveyor, looks_at(things, rng), config, 1)
-            focus, scene = Table(survey).for_any().foci[0], survey.scene
+            focus, scene = (
+                Focus(strangers=Voxels.of(*(each.points for each in survey.strangers))),
+                survey.scene,
+            )
             if own:
                 owners = owners_of(scene.starts, things, invert(scene.world_from_table))
-                barred = focus.strangers.contains(scene.starts) if focus else np.zeros(len(owners))
+                barred = focus.strangers.contains(scene.starts)
                 for index in (i for i, thing in enumerate(things) if thing.shape.kind in task.objects.kinds):
                     counts["true objects"] += 1
                     counts["of them left"] += bool(

@@ -25,13 +25,14 @@ CONFIG = CellConfig()
 
 
 def test_a_sure_stranger_is_left_unless_the_bundle_has_been_taught(mug, rng):
-    planner = planner_for("blocks", CONFIG)
-    surveyor = Surveyor(recogniser_for("blocks", CONFIG), "blocks", planner.goal)
+    planner = planner_for("bottles", CONFIG)
+    surveyor = Surveyor(recogniser_for("bottles", CONFIG), "bottles", planner.goal)
     survey = Survey(surveyor, looks_at([Thing(mug, rigid(position=(0.5, 0, 0)))], rng), CONFIG, 1)
     (focus,) = Table(survey).for_any().foci
     assert focus.strangers.contains(survey.scene.starts).mean() > 0.95
     assert planner.decide(survey.cloud, focus=focus).status == "needs_help"
-    for unsure in (replace(surveyor, is_taught=True), replace(surveyor, task="an_owners")):
+    mugs = replace(surveyor, task="mugs", goal=planner_for("mugs", CONFIG).goal)  # asks only in a job
+    for unsure in (replace(surveyor, is_taught=True), replace(surveyor, task="an_owners"), mugs):
         lazy = replace(survey, surveyor=unsure)
         assert Table(lazy).for_any().foci == [None] and "found" not in vars(lazy)
 
