@@ -4,17 +4,24 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --e
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 apt_install = { echo "Installing $(1)"; $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq -y $(1) >/dev/null; }
 
-.PHONY: demo test install format pins libusb test-tools
+.PHONY: demo test test-appliance test-trainer install format pins libusb test-tools
 
 demo: .venv/sim.stamp libusb
 	$(BIN)/gazepick-sim demo $(ARGS)
 
+# Two halves of about the same length, side by side.
 test: install test-tools
+	$(MAKE) --no-print-directory --jobs 2 --keep-going --output-sync test-appliance test-trainer
+
+test-appliance:
+	$(BIN)/pytest --ignore tests/train_sim
+
+test-trainer:
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check --quiet
 	$(BIN)/lint-imports
 	$(BIN)/mypy
-	$(BIN)/pytest
+	$(BIN)/pytest tests/train_sim
 
 install: .venv/all.stamp libusb
 
