@@ -8,7 +8,7 @@ from numpy.random import Generator
 from scipy.spatial.transform import Rotation
 
 from appliance.errors import InputError
-from appliance.geometry import Array, Transform, rigid, turn_about_z
+from appliance.geometry import Array, Transform, from_pose, rigid, turn_about_z
 from appliance.perception.table import WORKSPACE
 from train_sim.physics import World
 from train_sim.shapes.families import weigh
@@ -43,8 +43,9 @@ def arrange(
     rng: Generator,
     supports: Sequence[str] = (),
     furniture: Sequence[Thing] = (),
+    upended: Sequence[Shape] = (),
 ) -> list[Thing]:
-    """Stands some shapes apart, and drops the others around one spot.
+    """Stands some shapes apart, and some on their heads, and drops the others around one spot.
 
     It starts again if any leaves the workspace or comes to lie against the furniture. About half of what
     stands does so on an earlier thing of the kinds in `supports`, as after some cycles.
@@ -58,6 +59,9 @@ def arrange(
                 things.append(Thing(shape, _upright((*rng.normal(under.centre[:2], 0.003), under.top), rng)))
             else:
                 things.append(_stand(shape, things, rng))
+        for shape in upended:
+            on_head = from_pose((0, 0, shape.vertices[:, 2].max(), np.pi, 0, 0))
+            things.append(Thing(shape, _stand(shape, things, rng).pose @ on_head))
         spot, spread = _MIDDLE + rng.uniform(-0.7, 0.7, 2) * _HALF, rng.uniform(0.03, 0.12)
         for shape in dropped:
             place = np.clip(rng.normal(spot, spread), _MIDDLE - 0.9 * _HALF, _MIDDLE + 0.9 * _HALF)

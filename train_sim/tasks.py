@@ -19,6 +19,7 @@ from train_sim.shapes.parts import Parts
 from train_sim.shapes.shape import Shape, Thing
 
 TILT_TOLERANCE = np.radians(10)
+_KIN = {"can": ("jar", "tin"), "carton": ("packet",)}
 
 Verdict = Literal["success", "upside_down", "fell_over", "missed_support", "dropped"]
 
@@ -88,6 +89,14 @@ class Task(Brief):
     @property
     def support_kinds(self) -> tuple[str, ...]:
         return (self.supports or self.objects).kinds if self.goal.support == "object" else ()
+
+    @property
+    def strangers_and_kin(self) -> list[str]:
+        """With the families that look like them. A jar can pass for a pill jar, which is a bottle."""
+        own = {*self.objects.kinds, *self.support_kinds}
+        own |= {"jar"} if "bottle" in own else set()
+        kin = (each for kind in dict.fromkeys(self.strangers) for each in _KIN.get(kind, ()))
+        return [*self.strangers, *(kind for kind in kin if kind not in own)]
 
     @property
     def stacks(self) -> bool:

@@ -59,6 +59,12 @@ def train(
         str | None,
         typer.Option(help="A shipped bundle's name, a bundle's folder or a run's: its first weights."),
     ] = None,
+    pace: Annotated[
+        float, typer.Option(min=0.01, max=1, help="A share of the learning rate, to polish good weights.")
+    ] = 1.0,
+    only: Annotated[
+        str | None, typer.Option(help="The levels that learn, with commas. Default: all.")
+    ] = None,
     preset: Annotated[
         str | None,
         typer.Option(
@@ -71,14 +77,15 @@ def train(
     from train_sim.environment.choose import task_for
     from train_sim.learning.budget import Budget
     from train_sim.learning.curves import PICTURE
+    from train_sim.learning.learner import Polish
     from train_sim.learning.run import Run
     from train_sim.learning.train import train
     from train_sim.paper.presets import PLACING
 
     if rounds and repeat:
         raise InputError("give --rounds or --repeat, not both")
-    if minutes is not None and not isfinite(minutes):
-        raise InputError("--minutes must be a number")
+    if not isfinite((minutes or 0) + pace):
+        raise InputError("--minutes and --pace must be numbers")
     minutes = minutes or (None if rounds or repeat else _MINUTES)
     options = {
         "--task": task,
@@ -90,6 +97,8 @@ def train(
         "--seed": seed,
         "--out": out.name,
         "--start-from": start_from and Path(start_from).name,
+        "--pace": f"{pace:g}" if pace < 1 else None,
+        "--only": only,
     }
     words = [str(word) for option in options.items() if option[1] is not None for word in option]
     run = Run(
@@ -97,7 +106,7 @@ def train(
     )
     limit = minutes or inf
     budget = Budget.repeating(repeat, run, limit) if repeat else Budget.of_rounds(rounds or 0, limit)
-    train(run, out, budget, start_from)
+    train(run, out, budget, start_from, Polish(pace, tuple(only.replace(",", " ").split()) if only else ()))
     folder = shlex.quote(str(out))
     measure = "rewards" if preset == PLACING else "table1"
     following = f"gazepick-sim {measure} {folder}" if preset else f"gazepick-export onnx {folder} --out DIR"

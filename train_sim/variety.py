@@ -21,13 +21,16 @@ def varied_scene(task: Task, rng: Generator) -> list[Thing]:
         shapes = sorted(shapes, key=lambda shape: -shape.usual_mass)[: task.objects.count[0]]
     if task.strangers and rng.random() < 0.3:
         shapes = shapes[: rng.integers(0, len(shapes) + 1)]
-        shapes += [make(str(kind), rng) for kind in rng.choice(task.strangers, rng.integers(1, 4))]
+        shapes += [make(str(kind), rng) for kind in rng.choice(task.strangers_and_kin, rng.integers(1, 4))]
     standing_share = rng.choice([0.0, 0.0, 0.0, 0.4, 1.0])
     heaped = task.objects.kinds if task.fixture else ()
     stood = [shape for shape in shapes if shape.kind == "wall" or rng.random() < standing_share]
     stood = [shape for shape in stood if shape.kind not in heaped]
     dropped = [shape for shape in shapes if shape not in stood]
-    return arrange(draw(task.supports, rng) + stood, dropped, rng, task.support_kinds, _furniture(task, rng))
+    # Few things land on their heads, and from above those are the easiest to mistake.
+    upended = [dropped.pop()] if dropped and not task.fixture and rng.random() < 0.12 else []
+    stood = draw(task.supports, rng) + stood
+    return arrange(stood, dropped, rng, task.support_kinds, _furniture(task, rng), upended)
 
 
 def _furniture(task: Task, rng: Generator) -> list[Thing]:
@@ -49,13 +52,13 @@ def _furniture(task: Task, rng: Generator) -> list[Thing]:
 
 
 def glimpse(things: list[Thing], rng: Generator) -> Points:
-    """By any camera: mostly two opposite views from about 45 degrees, sometimes one from anywhere."""
+    """By any camera: mostly two opposite views from about 50 degrees, sometimes one from anywhere."""
     azimuth = rng.uniform(0, 2 * np.pi)
     if rng.random() < 0.25:
         cameras = cameras_around([azimuth], np.radians(rng.uniform(24, 65)), rng.uniform(0.45, 0.75))
     else:
         opposite = azimuth + np.pi + rng.normal(0, 0.2)
         cameras = cameras_around(
-            [azimuth, opposite], np.radians(rng.uniform(38, 56)), rng.uniform(0.48, 0.68)
+            [azimuth, opposite], np.radians(rng.uniform(40, 62)), rng.uniform(0.48, 0.68)
         )
     return Sensor.random(rng).observe(things, cameras, rng)

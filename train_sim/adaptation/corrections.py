@@ -103,7 +103,7 @@ class Corrections(Environment[Callable[[Generator], Episode]]):
 
     def _has_new_kind(self, things: list[Thing]) -> bool:
         """A stranger that is like what the operator now wants picked. The parent would teach the opposite."""
-        strangers = [thing.shape for thing in things if thing.shape.kind in self.task.strangers]
+        strangers = [thing.shape for thing in things if thing.shape.kind in self.task.strangers_and_kin]
         return any(each.trial and each.twin.resembles(shape) for shape in strangers for each in self._taught)
 
     def _lesson_of(self, taught: Taught, rng: Generator) -> Lesson:

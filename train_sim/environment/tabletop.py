@@ -1,8 +1,9 @@
 """The appliance's tasks: things settled in physics, seen by a noisy camera, and judged by the expert."""
 
+import numpy as np
 from numpy.random import Generator
 
-from appliance.geometry import Array
+from appliance.geometry import Array, Points
 from appliance.hse3s.goal import Goal
 from appliance.hse3s.schedule import Level
 from appliance.hse3s.search import Policy
@@ -14,6 +15,8 @@ from train_sim.expert.lesson import Lesson, study
 from train_sim.expert.teacher import Teacher
 from train_sim.tasks import Task
 from train_sim.variety import glimpse, varied_scene
+
+_SCRAP = 100  # points: what shows fewer is mostly hidden
 
 
 class Tabletop(Environment[Lesson]):
@@ -44,4 +47,12 @@ class Glimpse(Episode):
         return len(self._lesson.grasps) > 0
 
     def search(self, policy: Policy, count: int, rng: Generator) -> Trials:
-        return roll_out(self.task, self.scene, policy, count, rng)
+        return roll_out(self.task, self.scene, policy, count, rng, self._fair_starts(count, rng))
+
+    def _fair_starts(self, count: int, rng: Generator) -> Points:
+        """A pill jar has a tenth of a flask's surface, and as much to teach."""
+        if not len(self.starts):
+            return self.starts
+        owners = self._teacher.nearest_things(self.starts)
+        odds = (np.bincount(owners)[owners] + _SCRAP) ** -0.7
+        return rng.choice(self.starts, count, p=odds / odds.sum())

@@ -7,7 +7,7 @@ from scipy.spatial import KDTree
 from scipy.special import expit
 
 from appliance.clearance import opening_for
-from appliance.geometry import Array, Transform, aim_z, invert, rigid, transform_points
+from appliance.geometry import Array, Points, Transform, aim_z, invert, rigid, transform_points
 from appliance.hse3s.actions import Action, Aim, Choice, Nudge, Spin
 from appliance.hse3s.schedule import SIZE_UNIT, Level
 from appliance.hse3s.trials import Stage, Trials
@@ -98,10 +98,13 @@ class Teacher:
             return value
         return value * self._stance_value(self._held(trials.pick), trials.held, slack=1.3)
 
+    def nearest_things(self, points: Points) -> Array:
+        """To points in the table's frame."""
+        return self.owners[self._tree.query(transform_points(self.base_from_table, points))[1]]
+
     def _held(self, table_from_tcp: Transform) -> Array:
         """The thing nearest to where the pads close."""
-        hands = self.base_from_table @ table_from_tcp
-        return self.owners[self._tree.query(hands[:, :3, 3] + hands[:, :3, 2] * self.hand.reach / 2)[1]]
+        return self.nearest_things(table_from_tcp[:, :3, 3] + table_from_tcp[:, :3, 2] * self.hand.reach / 2)
 
     def _try_grasp(self, table_from_tcp: Transform, widths: Array) -> tuple[Array, Transform]:
         """The value of each, and the remedy of those that are nearly right: NaN for the others."""

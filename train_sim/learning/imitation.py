@@ -1,5 +1,7 @@
 """Learning from the expert, who labels each gaze with a wish for every action."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from numpy.random import Generator
@@ -18,13 +20,14 @@ from train_sim.learning.replay import Batch
 
 _TREMOR = 0.25  # in a nudge's units: keeps a second pass from only ever seeing what is already right
 _CAUTION = 3.0
+_BLUNDER = 0.5  # a favourite that scores less, though there was a good grasp or the policy was sure of it
 _SCORE = "expert's score"  # of the policy's favourite trial
 
 
 class Imitator(Learner):
     def supervised_search(self, episode: Episode, expert_share: float, rng: Generator) -> Visit:
         """The expert labels every gaze, and steers a share of them."""
-        visit = Visit(scores={_SCORE: 0.0})
+        visit = Visit(scores={_SCORE: 0.0}, blundered=episode.solvable)
 
         def policy(stage: Stage, level: Level, trials: Trials, maps: Array) -> Array:
             states = trials.state(stage)
@@ -34,7 +37,8 @@ class Imitator(Learner):
             labels = episode.label(stage, level, trials, moved)
             visit.steps.append(Step(level, Batch(maps, states, labels), answers))
             if stage == Stage.OUTCOME:
-                visit.scores[_SCORE] = float(labels[np.argmax(answers[:, 0]), 0])
+                visit.scores[_SCORE] = score = float(labels[np.argmax(answers[:, 0]), 0])
+                visit.blundered = score < _BLUNDER and bool(episode.solvable or answers[:, 0].max() > 0)
 
             acted = episode.masked(level, trials, answers)
             steered = (rng.random(len(labels)) < expert_share) & ~np.isnan(labels).any(axis=1)
@@ -42,7 +46,7 @@ class Imitator(Learner):
             return acted
 
         episode.search(policy, TRIALS, rng)
-        return visit if episode.solvable else Visit(visit.steps)
+        return visit if episode.solvable else replace(visit, scores={})
 
     @staticmethod
     def losses(level: Level, answers: Tensor, labels: Tensor) -> dict[str, Tensor]:

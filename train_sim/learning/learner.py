@@ -24,6 +24,7 @@ BATCH = 256
 _VISITS_A_ROUND = 24
 _LESSONS_A_ROUND = 12
 _LESSONS_AT_HAND = 150
+_RETAKES, _RETAKES_A_ROUND = 3, 10  # a scene that was mastered teaches little, and soon most are
 _REPLAY = 40_000
 _USUAL_PIXELS = 32  # of larger gazes there are fewer in the replay, and in a batch
 _USES_A_GAZE = 3
@@ -44,6 +45,14 @@ class Step(NamedTuple):
 class Visit:
     steps: list[Step] = field(default_factory=list)
     scores: dict[str, float] = field(default_factory=dict)  # for the curves
+    blundered: bool = False
+
+
+class Polish(NamedTuple):
+    """For weights that are good already, and that the full learning rate would shake loose."""
+
+    pace: float = 1.0  # a share of that rate
+    levels: tuple[str, ...] = ()  # the only ones that learn. With none, all do.
 
 
 class Learner(ABC):
@@ -51,14 +60,24 @@ class Learner(ABC):
 
     pace = 1.0  # its share of the full learning rate
 
-    def __init__(self, environment: Environment[Any], students: dict[str, Student], team: Team) -> None:
+    def __init__(
+        self,
+        environment: Environment[Any],
+        students: dict[str, Student],
+        team: Team,
+        polish: Polish | None = None,
+    ) -> None:
         self.environment, self.students, self.team = environment, students, team
-        self._levels = sorted(environment.task.schedule.levels, key=_cost, reverse=True)
+        pace, names = polish or Polish()
+        self.pace *= pace
+        levels = [level for level in environment.task.schedule.levels if level.name in (names or students)]
+        self._levels = sorted(levels, key=_cost, reverse=True)
         self._replays = {
             level.name: Replay(level, int(_REPLAY * min(1, _USUAL_PIXELS / level.gaze.pixels) ** 2))
             for level in self._levels
         }
         self._lessons: deque[Any] = deque(maxlen=_LESSONS_AT_HAND)
+        self._retakes: deque[Any] = deque(maxlen=_LESSONS_AT_HAND)
         self._rounds = 0
 
     @abstractmethod
@@ -81,7 +100,14 @@ class Learner(ABC):
         """`progress` runs from 0 to 1. Returns the curves' points."""
         self._rounds += 1
         self._lessons.extend(self.team.map(self.environment.lesson, rng.spawn(_LESSONS_A_ROUND)))
-        visits = self.team.map(lambda rng: self._visit(progress, rng), rng.spawn(_VISITS_A_ROUND))
+        drawn, retaken = self._draw_lessons(rng)
+        visits = self.team.map(
+            lambda lesson, rng: self.play(self.environment.episode(lesson, rng), progress, rng),
+            drawn + retaken,
+            rng.spawn(_VISITS_A_ROUND),
+        )
+        for lesson, visit in zip(drawn, visits, strict=False):
+            self._retakes.extend([lesson] * _RETAKES * visit.blundered)
 
         steps = [step for visit in visits for step in visit.steps]
         pace = self.pace * min(self._rounds / _WARM_UP_ROUNDS, 1.0, (1 - progress) / _COOLING)
@@ -90,11 +116,14 @@ class Learner(ABC):
             self._levels,
             rng.spawn(len(self._levels)),
         )
-        return _mean_scores(visits) | {name: loss for each in losses for name, loss in each.items()}
+        scores = _mean_scores(visits[: len(drawn)])
+        return scores | {name: loss for each in losses for name, loss in each.items()}
 
-    def _visit(self, progress: float, rng: Generator) -> Visit:
-        lesson = self._lessons[rng.integers(len(self._lessons))]
-        return self.play(self.environment.episode(lesson, rng), progress, rng)
+    def _draw_lessons(self, rng: Generator) -> tuple[list[Any], list[Any]]:
+        """Any, and some in which the policy has blundered. Each is seen afresh."""
+        retaken = [self._retakes.pop() for _ in range(min(len(self._retakes), _RETAKES_A_ROUND))]
+        rows = rng.integers(len(self._lessons), size=_VISITS_A_ROUND - len(retaken))
+        return [self._lessons[row] for row in rows], retaken
 
     def _learn(self, level: Level, steps: list[Step], pace: float, rng: Generator) -> dict[str, float]:
         """Returns the losses from before it, which show no memory of the gazes."""

@@ -16,7 +16,7 @@ from train_sim.learning.budget import Budget
 from train_sim.learning.curves import save_curves
 from train_sim.learning.dagger import Dagger
 from train_sim.learning.inheritance import weights_from
-from train_sim.learning.learner import Learner
+from train_sim.learning.learner import Learner, Polish
 from train_sim.learning.monte_carlo import MonteCarlo
 from train_sim.learning.practice import practise
 from train_sim.learning.reinforce import Reinforce
@@ -37,13 +37,18 @@ _SAVE_EVERY = 60.0
 _BAR = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}{postfix}"
 
 
-def train(fresh: Run, folder: Path, budget: Budget, start_from: str | None = None) -> Run:
+def train(
+    fresh: Run, folder: Path, budget: Budget, start_from: str | None = None, polish: Polish | None = None
+) -> Run:
     """Goes on from the folder's checkpoint if there is one. Only the team's leader reads or writes files."""
-    with Team(level.name for level in fresh.task.schedule.levels) as team:
+    levels = [level.name for level in fresh.task.schedule.levels]
+    if polish and (unknown := set(polish.levels) - set(levels)):
+        raise InputError(f"no level is called {min(unknown)!r}: choose from {', '.join(levels)}")
+    with Team(levels) as team:
         run = team.leaders(lambda: _open(fresh, folder, start_from))
         saved_rounds, saved_at = len(run.curves), run.seconds
         with tqdm(desc=run.task.name, total=1.0, bar_format=_BAR, disable=not team.leads) as bar:
-            for progress, is_last in _rounds(run, budget, team):
+            for progress, is_last in _rounds(run, budget, team, polish):
                 row = run.curves[-1]
                 bar.set_postfix(
                     {name[8:]: f"{row[name]:.2f}" for name in row if name.startswith("success/")}, False
@@ -56,7 +61,7 @@ def train(fresh: Run, folder: Path, budget: Budget, start_from: str | None = Non
     return run
 
 
-def _rounds(run: Run, budget: Budget, team: Team) -> Iterator[tuple[float, bool]]:
+def _rounds(run: Run, budget: Budget, team: Team, polish: Polish | None) -> Iterator[tuple[float, bool]]:
     """Brings the run up to date after each, and yields how far it has come and whether that is the end."""
     environment = environment_for(run.task, run.preset)
     students = students_for(run.task.schedule, run.seed, team)
@@ -68,7 +73,7 @@ def _rounds(run: Run, budget: Budget, team: Team) -> Iterator[tuple[float, bool]
     while slot:
         progress, resumed = slot[0], slot[1] or learner is None
         if learner is None or resumed:
-            learner = LEARNERS[run.learner](environment, students, team)
+            learner = LEARNERS[run.learner](environment, students, team, polish)
         rng = np.random.default_rng([run.seed, len(run.curves), team.rank])
         if progress < learning:
             row = learner.round(progress / learning, rng)

@@ -21,7 +21,6 @@ Group = list[Thing]  # things that lean or stand on each other, and so move as o
 
 _TABLES_A_HEAP = 4
 _IN_A_BIN = 0.06
-_KIN = {"can": ("jar", "tin"), "carton": ("packet",)}  # more strangers, where a task allows their like
 _TALLEST, _MOST_STACKED = 0.34, 6
 _CELL, _CELLS = 0.006, 120  # of the map of what is taken
 _MIDDLE = WORKSPACE.centre * (1, 1, 0)
@@ -58,14 +57,9 @@ def _heap(tasks: Sequence[Task], rng: Generator) -> Group:
     if style < 0.7:
         return varied_scene(task, rng)
     shapes = [tasks[index].objects.one(rng) for index in rng.integers(len(tasks), size=rng.integers(1, 4))]
-    strangers = [kind for kind in _strangers(task) if kind != WALL]
+    strangers = [kind for kind in task.strangers_and_kin if kind != WALL]
     shapes += [make(str(rng.choice(strangers)), rng) for _ in range(rng.integers(1, 4) if strangers else 0)]
     return arrange(draw(task.supports, rng)[:1], shapes, rng)
-
-
-def _strangers(task: Task) -> list[str]:
-    kin = [each for kind in dict.fromkeys(task.strangers) for each in _KIN.get(kind, ())]
-    return [*task.strangers, *(kind for kind in kin if kind not in task.objects.kinds + task.support_kinds)]
 
 
 def _bin_around(things: list[Thing], rng: Generator) -> Group:
@@ -87,7 +81,7 @@ def _bin_around(things: list[Thing], rng: Generator) -> Group:
 def _standing(task: Task, rng: Generator) -> Group:
     """As a job leaves them, done well or badly: upright or upside down, on a support, or in a tower."""
     if task.strangers and rng.random() < 0.3:
-        return [_stood(make(str(rng.choice(_strangers(task))), rng), None, rng.random() < 0.15, rng)]
+        return [_stood(make(str(rng.choice(task.strangers_and_kin)), rng), None, rng.random() < 0.15, rng)]
     if task.fixture and rng.random() < 0.3:
         return [*task.furniture(), Thing(task.objects.one(rng), task.base_from_seat)]
     if task.goal.support != "object" or rng.random() < 0.15:

@@ -26,8 +26,8 @@ def bottle(rng: Generator, style: str | None = None) -> Solid:
         height = rng.uniform(0.12, 0.275)
         width = min(height * rng.uniform(0.33, 0.62), rng.uniform(0.085, 0.125))
         depth, squareness = min(width * rng.uniform(0.5, 1.0), rng.uniform(0.06, 0.078)), rng.uniform(2, 4.5)
-    neck = depth / 2 * (rng.uniform(0.55, 0.85) if jar else rng.uniform(0.28, 0.65))
-    shoulder = height * (rng.uniform(0.6, 0.78) if jar else rng.uniform(0.45, 0.82))
+    neck = depth / 2 * (rng.uniform(0.55, 0.88) if jar else rng.uniform(0.28, 0.65))
+    shoulder = height * (rng.uniform(0.6, 0.82) if jar else rng.uniform(0.45, 0.82))
     throat = shoulder + (height - shoulder) * (rng.uniform(0.2, 0.45) if jar else rng.uniform(0.3, 0.8))
 
     straight = jar or rng.random() < (0.55 if style == "round" else 0.25)

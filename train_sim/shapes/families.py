@@ -60,11 +60,11 @@ def mug(rng: Generator) -> Solid:
     squareness = rng.uniform(2, 3.5) if rng.random() < 0.08 else 2.0
     body = vessel(profile, wall, floor, rng.uniform(0, floor - 0.003), squareness)
 
-    top = height * rng.uniform(0.76, 0.93)
-    bottom = min(height * rng.uniform(0.14, 0.45), top - 0.03)
+    top = height * rng.uniform(0.72, 0.93)
+    bottom = min(height * rng.uniform(0.1, 0.45), top - 0.03)
     sweep = np.linspace(0, np.pi, _HANDLE_POINTS)
     z = bottom + (top - bottom) * (1 - np.cos(sweep)) / 2
-    ear = 1 + rng.uniform(-0.1, 0.35) * -np.cos(sweep)
+    ear = 1 + rng.uniform(-0.15, 0.35) * -np.cos(sweep)
     out = rng.uniform(0.02, 0.046) * np.abs(np.sin(sweep)) ** rng.uniform(0.45, 1.0) * ear
     path = np.column_stack([np.interp(z, *profile.T[::-1]) - wall / 2 + out, np.zeros_like(z), z])
     return body + tube(path, rng.uniform(0.008, 0.024), rng.uniform(0.005, 0.012), rng.uniform(2, 5))
