@@ -3,24 +3,23 @@
 Cheap checks come early, so that the networks are not spent on trials which could never be carried out.
 """
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from appliance.errand import Errand
 from appliance.feasibility import MOST_REFUSALS, Feasibility
-from appliance.geometry import Array, Transform, invert
+from appliance.geometry import Array, invert
 from appliance.hse3s.foresight import Foresight, slid
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
-from appliance.placing import clear_places, is_by_neck, load_of
+from appliance.necks import righted
 from appliance.plan import Plan, Reason
 from appliance.rescue import Check, rescued
-from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, lies_across, stood_aside
+from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, put_aside, spots_aside
 
 _NARROW = 0.55  # the breadth of the first search
 _CONFIDENT = 0.95  # a plan of this value needs no second search
-_TURNING_INSET = 0.1  # it may roll, and must stay where it can be picked
 _MOST_RESCUES = 12
 
 
@@ -31,6 +30,7 @@ class Deliberation:
     checks: Feasibility
     foresight: Foresight | None
     may_turn_over: bool
+    has_necks: bool  # whether the task's objects do
 
     def __post_init__(self) -> None:
         self.scene, self.goal = self.search.scene, self.search.goal
@@ -64,6 +64,15 @@ class Deliberation:
             return next(filter(None, (self._turn_over(each, reason) for each in grasped)), reason)
         return reason
 
+    def sound_grasps(self) -> Trials:
+        """For a goal without a support: all that would lift their object, the best first."""
+        trials = self._grasps()
+        return (
+            Trials.starting_at(np.zeros((0, 4, 4)))
+            if isinstance(trials, Reason)
+            else self.search.judged(trials)
+        )
+
     def _rank(self, plan: Plan) -> tuple[bool, float]:
         table_from_object = (
             invert(self.scene.world_from_table) @ plan.world_from_pick @ plan.load.tcp_from_object
@@ -89,6 +98,7 @@ class Deliberation:
         with watch("held"):
             if not (trials := search.held_objects(trials)):
                 return Reason.NO_GOOD_GRASP
+            trials = righted(search, trials) if self.has_necks else trials
             if not (trials := search.keep(trials, ~errand.already_placed(trials), "already placed")):
                 return Reason.ALREADY_PLACED if errand.all_in_place_region() else Reason.NO_GOOD_GRASP
         return trials
@@ -141,27 +151,23 @@ class Deliberation:
             wanted = in_the_way if np.any(in_the_way & (values >= threshold)) else wanted
         rows = np.argsort(-values, kind="stable")
         rows = rows[(values[rows] >= threshold) & wanted[rows]]
-        allowed = self.scene.cells_in(self.errand.pick_region, _TURNING_INSET)
+        trials, values = trials[rows], values[rows]
+        return self._stand_aside(trials, values) or self._lay_aside(trials, values)
 
-        def lying_across(trial: Trials) -> Transform:
-            turns = self.scene.world_from_table @ clear_places(self.hand, self.scene, trial)
-            return turns[lies_across(turns @ load_of(trial).tcp_from_object)]
+    def _stand_aside(self, trials: Trials, values: Array) -> Plan | None:
+        """Upright it takes the least room, and is easy to pick. That is half a job if it wants a support."""
+        if self.goal.support != "object":
+            return None
+        with self.watch("spot"):
+            moved, fit = spots_aside(self.errand, trials, self.search.rng)
+            odds = self.search.valued(moved[fit]).value(Stage.OUTCOME)  # it may topple, as at any place
+            fit[fit] = odds >= self.search.schedule.outcome.threshold
+        return put_aside(self.checks, trials[fit], moved[fit], values[fit], across=False)
 
-        # Upright it takes the least room, and is easy to pick. That is half a job if it wants a support.
-        ways = [(stood_aside, None)] * (self.goal.support == "object") + [(laid_down, lying_across)]
-        for put, places in ways:
-            self.checks.refused.clear()  # it was the places that they had no route to
-            with self.watch("spot"):
-                moved, fit = put(self.scene, trials[rows], allowed, self.search.rng)
-            order = np.flatnonzero(fit)
-            if put is stood_aside:  # which is a place like any other, and may topple
-                odds = self.search.valued(moved[order]).value(Stage.OUTCOME)
-                order = order[odds >= self.search.schedule.outcome.threshold]
-            found = self.checks.first(moved[order], values[rows][order], places_for=places)
-            if isinstance(found, Plan) and found.trial:
-                as_it_lies = trials[np.all(trials.pick == found.trial.pick, axis=(1, 2))]
-                return replace(found, turns_over=True, by_neck=is_by_neck(as_it_lies))
-        return None
+    def _lay_aside(self, trials: Trials, values: Array) -> Plan | None:
+        with self.watch("spot"):
+            moved, fit = spots_aside(self.errand, laid_down(self.scene, trials), self.search.rng)
+        return put_aside(self.checks, trials[fit], moved[fit], values[fit], across=True)
 
 
 def with_spots(search: Search, errand: Errand, trials: Trials) -> Trials:

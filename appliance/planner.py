@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from appliance.clearance import touches_approaching
-from appliance.config import CellConfig
+from appliance.config import CellConfig, SearchSettings
 from appliance.deliberation import Deliberation
 from appliance.errand import Errand
 from appliance.errors import InputError
@@ -27,6 +27,7 @@ from appliance.inference.settings import InferenceSettings
 from appliance.load import Load
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
+from appliance.necks import ends_of
 from appliance.perception.rehearsal import rehearsal_cloud
 from appliance.perception.scene import Scene, scene_in_base, scene_in_view
 from appliance.perception.table import WORKSPACE
@@ -55,6 +56,7 @@ class Planner:
         *,
         site: Site | None = None,
         inference: InferenceSettings | None = None,
+        narrow_topped: Sequence[str] = SearchSettings().narrow_topped,
     ) -> None:
         self.manifest = bundle.manifest
         self.robot, self.workspace, self.trials, self.drop_pose = robot, workspace, trials, drop_pose
@@ -68,6 +70,8 @@ class Planner:
             )
         if self.goal.seat and not workspace.over(np.array([(*self.goal.seat.position, 0.0)]))[0]:
             raise InputError(f"the fixture of the task {self.manifest.task} is outside the workspace")
+        # What operators have taught it need not be like the task's own objects.
+        self._has_necks = self.manifest.task in narrow_topped and not self.manifest.corrections
         self._backend = open_backend(bundle, inference or InferenceSettings())
 
     def attempting_from(self, threshold: float | None) -> "Planner":
@@ -93,6 +97,7 @@ class Planner:
             [(x, y + side, self.workspace.min[2] + 0.1, np.pi, 0, 0) for side in (-0.15, 0.15)]
         )
         touches_approaching(hand.boxes(hand.stroke), pick[None], scene.fine.points)
+        ends_of(scene.fine.points, pick[None], np.array([(0.03, 0.1)]))
         if self.robot:
             router, load = Router(self.robot, hand, scene, self.workspace), Load(np.eye(4), 0.02, 0.05)
             router.can_grasp(pick[None])
@@ -100,7 +105,7 @@ class Planner:
 
     def decide(
         self,
-        points: Points,
+        seen: Points | Scene,
         *,
         joints: Array | None = None,
         pick_region: Box | None = None,
@@ -118,14 +123,19 @@ class Planner:
         """
         watch = Stopwatch()
         with watch("scene"):
-            scene = self.scene_of(points)
+            scene = seen if isinstance(seen, Scene) else self.scene_of(seen)
         with watch("reach"):
             checks = replace(self.checks(scene, joints), failed_picks=failed_picks, watch=watch)
         errand = Errand(scene, self.goal, pick_region, place_region, spared, focus)
+        return checks.decision(self.deliberation(errand, checks, seed, may_turn_over).conclude())
+
+    def deliberation(
+        self, errand: Errand, checks: Feasibility, seed: int, may_turn_over: bool = False
+    ) -> Deliberation:
         foresight = Foresight(self.schedule.model, self._run) if self.schedule.model else None
         search = self.search(checks, self.schedule, seed)
         search.policy = errand.steering(search.policy)
-        return checks.decision(Deliberation(search, errand, checks, foresight, may_turn_over).conclude())
+        return Deliberation(search, errand, checks, foresight, may_turn_over, self._has_necks)
 
     def scene_of(self, points: Points) -> Scene:
         return scene_in_base(points, self.workspace) if self.robot else scene_in_view(points)
@@ -174,4 +184,5 @@ def planner_for(
         from_pose(cell.drop_pose) if cell.drop_pose and with_arm else None,
         site=cell.fixtures.get(task),
         inference=cell.inference,
+        narrow_topped=cell.search.narrow_topped,
     )

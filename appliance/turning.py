@@ -4,33 +4,65 @@ from dataclasses import replace
 
 import numpy as np
 
-from appliance.geometry import Array, Transform, invert, rigid, transform_points, unit
+from appliance.errand import Errand
+from appliance.feasibility import Feasibility
+from appliance.geometry import Array, Points, Transform, invert, rigid, transform_points, turn_about_z, unit
 from appliance.hse3s.trials import SIZES, Stage, Trials
 from appliance.perception.scene import THINNEST_OBJECT, Scene
-from appliance.placing import in_load, load_of
+from appliance.placing import clear_places, in_load, is_by_neck, load_of
+from appliance.plan import Plan
 
 UPSIDE_DOWN = np.radians(135)
+_INSET = 0.1  # it may roll, and must stay where it can be picked
 _ROLL = 0.02  # room for it to roll in, once it is let go
 _NEIGHBOURS = 1.35  # points so much further from the axis than most are another object's
 _BESIDE, _LEAST_BRIM = 0.02, 10  # so near to the object, so many cells
 _SIDEWAYS = np.cos(np.radians(35))
 
 
-def stood_aside(
-    scene: Scene, trials: Trials, allowed: Array, rng: np.random.Generator
+def spots_aside(
+    errand: Errand, trials: Trials, rng: np.random.Generator, roomiest: bool = True
 ) -> tuple[Trials, Array]:
-    """Each trial with a roomy spot among the `allowed` cells, and whether that has room enough."""
-    room, chosen = np.where(allowed, scene.room, 0).clip(0).ravel(), trials.chosen.copy()
-    cells = rng.choice(np.flatnonzero(room >= 0.85 * room.max()), len(trials))
+    """Each trial with a spot from which it may be picked again, and whether that has room enough."""
+    scene, chosen = errand.scene, trials.chosen.copy()
+    room = np.where(scene.cells_in(errand.pick_region, _INSET), scene.room, 0).clip(0).ravel()
+    enough = 0.85 * room.max()
+    if not roomiest:
+        enough = min(enough, trials.size("radius").min(initial=np.inf) + _ROLL)
+    cells = rng.choice(np.flatnonzero(room >= enough), len(trials))
     chosen[:, Stage.SPOT] = rigid(position=scene.cell_centres.reshape(-1, 3)[cells])
     return replace(trials, chosen=chosen), room[cells] >= trials.size("radius")
 
 
-def laid_down(scene: Scene, trials: Trials, allowed: Array, rng: np.random.Generator) -> tuple[Trials, Array]:
-    """As `stood_aside`, but on its side.
+def put_aside(checks: Feasibility, trials: Trials, moved: Trials, values: Array, across: bool) -> Plan | None:
+    """`moved` are the same trials with their new bases and spots. With `across`, x points left or right."""
 
-    The flank away from the hand becomes the object's base, and its old way up becomes its x axis.
-    """
+    def places(trial: Trials) -> Transform:
+        turns = checks.scene.world_from_table @ clear_places(checks.hand, checks.scene, trial)
+        return turns[_lies_across(turns @ load_of(trial).tcp_from_object)] if across else turns
+
+    checks.refused.clear()  # it was other places that they had no route to
+    found = checks.first(moved, values, places_for=places)
+    if not (isinstance(found, Plan) and found.trial):
+        return None
+    unmoved = trials[np.all(trials.pick == found.trial.pick, axis=(1, 2))]
+    return replace(found, turns_over=True, by_neck=is_by_neck(unmoved))
+
+
+def as_it_lies(points: Points, trials: Trials) -> Trials:
+    """For trials that all hold the object with these points. If it lies, its way up becomes its x axis."""
+    frame, height = trials.held[0], trials.size("height")[0]
+    ends = transform_points(frame, np.array([(0, 0, 0), (0, 0, height)]))
+    x, y, _ = frame[:3, 2 if abs(frame[2, 2]) < -np.cos(UPSIDE_DOWN) else 0]
+    base = rigid(position=ends.mean(axis=0) * (1, 1, 0)) @ turn_about_z(np.arctan2(y, x))
+    sizes = trials.sizes.copy()
+    sizes[:, SIZES.index("radius")] = np.linalg.norm(points[:, :2] - base[:2, 3], axis=1).max()
+    sizes[:, SIZES.index("height")] = points[:, 2].max()
+    return replace(trials, sizes=sizes).looking_at(np.tile(base, (len(trials), 1, 1))).concluding(Stage.HELD)
+
+
+def laid_down(scene: Scene, trials: Trials) -> Trials:
+    """The flank away from the hand becomes the object's base, and its old way up becomes its x axis."""
     chosen, sizes = trials.chosen.copy(), trials.sizes.copy()
     for row in range(len(trials)):
         held, load = trials.held[row], load_of(trials[row : row + 1])
@@ -47,7 +79,7 @@ def laid_down(scene: Scene, trials: Trials, allowed: Array, rng: np.random.Gener
         chosen[row, Stage.HELD] = held @ rigid(axes, (0, 0, load.height / 2) - flank * up)
         sizes[row, SIZES.index("radius")] = np.hypot(load.height / 2, flank) + _ROLL
         sizes[row, SIZES.index("height")] = flank + load.radius
-    return stood_aside(scene, replace(trials, chosen=chosen, sizes=sizes), allowed, rng)
+    return replace(trials, chosen=chosen, sizes=sizes)
 
 
 def lie_on_supports(scene: Scene, trials: Trials, support_height: tuple[float, float]) -> Array:
@@ -62,7 +94,7 @@ def lie_on_supports(scene: Scene, trials: Trials, support_height: tuple[float, f
     return lie
 
 
-def lies_across(base_from_object: Transform) -> Array:
+def _lies_across(base_from_object: Transform) -> Array:
     """Whether its top points to the arm's left or right: the views see into it, and the hand can reach it."""
     outwards = unit(base_from_object[:, :2, 3])
     left = outwards[:, 0] * base_from_object[:, 1, 0] - outwards[:, 1] * base_from_object[:, 0, 0]

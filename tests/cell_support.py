@@ -13,7 +13,6 @@ from appliance.hand import ROBOTIQ_2F85
 from appliance.hse3s.bundle import shipped_bundle
 from appliance.load import Load
 from appliance.motion.router import Router
-from appliance.perception.scene import scene_in_base
 from appliance.plan import Decision, Plan
 from train_sim.cell.virtual_cell import VirtualCell
 from train_sim.shapes.shape import Shape, Thing
@@ -66,10 +65,9 @@ class BoxPlanner:
     def warm_up(self):
         pass
 
-    def decide(self, points, *, joints, may_turn_over, **question):
-        self.asked.append(SimpleNamespace(points=points, may_turn_over=may_turn_over, **question))
+    def decide(self, scene, *, joints, may_turn_over, **question):
+        self.asked.append(SimpleNamespace(scene=scene, may_turn_over=may_turn_over, **question))
         turns_over = self.turns_over and may_turn_over
-        scene = scene_in_base(points, self._config.workspace)
         if isinstance(self.reason, Exception):
             raise self.reason
         if self.reason:

@@ -1,6 +1,6 @@
 """What an order wants of the objects on the table. There is no I/O here."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,6 +38,7 @@ class Intent:
     finished: int | None = None
     remaining: int | None = None
     sites: Sequence[Tower] = ()  # that may be built on
+    movable: Callable[[], Sequence[Found]] = tuple  # the objects that may be shifted, as the last resort
 
     def in_turn(self, has_all_views: bool) -> Iterator[Focus | None]:
         """All but the last of the foci are only preferences."""
@@ -65,12 +66,12 @@ class Table:
         The recogniser takes longer than a decision, and earns that only where finished work must be left.
         """
         if not (self._goal_is_final and self.survey.surveyor.knows_strangers and self.survey.found):
-            return Intent([None])
+            return Intent([None], movable=self._movable)
         finished = self._finished
         focus = self._leaving(finished)
         if finished and not self._has_more_than(focus):
             return Intent([_DONE])
-        return Intent([focus], _DONE if finished and not self._pending else None)
+        return Intent([focus], _DONE if finished and not self._pending else None, movable=self._movable)
 
     def for_one(self, chosen: Found | None) -> Intent:
         """Whatever its kind. None if it is no longer there."""
@@ -78,7 +79,7 @@ class Table:
             return Intent([Focus(verdict=Reason.OBJECT_MOVED)])
         if self._goal_is_final and chosen in self._finished:
             return Intent([_DONE])
-        return Intent([self._only([chosen])])
+        return Intent([self._only([chosen])], movable=lambda: [chosen] * (chosen in self._movable()))
 
     def for_all(self, at_least: int = 0) -> Intent:
         """Until each is at its goal, and `at_least` so many."""
@@ -88,7 +89,7 @@ class Table:
         counts = len(self._finished), len(self._pending)
         if self._pending or not self._finished:
             first = self._keeping_room(focus) if support == "table" else self._keeping_clear()
-            return Intent([*first, focus], None, *counts)
+            return Intent([*first, focus], None, *counts, movable=self._movable)
         if counts[0] < at_least:  # one has rolled out of the workspace
             return Intent([focus], Focus(verdict=Reason.OUT_OF_REACH), *counts)
         return Intent([focus if self._has_more_than(focus) else _DONE], _DONE, *counts)
@@ -156,6 +157,12 @@ class Table:
             for each in self.survey.own
             if self._may_be_picked(each) and not any(tower.holds(each) for tower in towers)
         ]
+
+    def _movable(self) -> list[Found]:
+        surveyor = self.survey.surveyor
+        if not surveyor.roles.objects or surveyor.stacks or surveyor.goal.support == "none":
+            return []
+        return [each for each in self._pending if each in self.survey.own]
 
     def count_sure(self) -> int:
         """The task's objects, finished or not, of which there is no doubt."""

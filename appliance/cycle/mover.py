@@ -24,6 +24,7 @@ from appliance.perception.depth import View
 
 _MOST_KINEMATIC_ERROR = 0.02  # a UR is within 3 mm of its nominal kinematics; another model is not
 _FEEL_ABOVE, FEEL_BELOW = 0.02, 0.006  # the planned place
+_WIDE = 0.05, 0.08  # a turn in the hand lowers the edge of such a load twice as far
 _SAME_VIEW = 0.01  # rad
 _Image = TypeVar("_Image")
 
@@ -62,10 +63,10 @@ class Mover:
         if moves and not moves[-1].straight:
             self._go_straight(moves[-1].base_from_tcp, watch)
 
-    def set_down(self, moves: Sequence[Move], may_sink: bool, watch: Watch) -> None:
+    def set_down(self, moves: Sequence[Move], radius: float, may_sink: bool, watch: Watch) -> None:
         """The last move goes straight down: to the support, or just above it if that cannot be felt.
 
-        It feels below the end of that move only if it `may_sink` by FEEL_BELOW.
+        It feels below the end of that move only if it `may_sink` by FEEL_BELOW. `radius` is the load's.
         """
         self.follow(moves[:-1], watch)
         arm, place = self._robot.arm, moves[-1].base_from_tcp
@@ -73,7 +74,8 @@ class Mover:
             self._go_straight(rigid(position=(0, 0, _FEEL_ABOVE)) @ place, watch)
             arm.lower_until_contact(rigid(position=(0, 0, -FEEL_BELOW * may_sink)) @ place, watch)
         else:
-            self._go_straight(rigid(position=(0, 0, self._release_height)) @ place, watch)
+            height = self._release_height * np.interp(radius, _WIDE, (1, 2))
+            self._go_straight(rigid(position=(0, 0, height)) @ place, watch)
 
     def retrace(self, start: Joints, moves: Sequence[Move], watch: Watch) -> None:
         """Back along moves that began at `start`."""

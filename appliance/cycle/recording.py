@@ -4,20 +4,24 @@ A piece is a JSON header and a zlib body. These are stored formats: add fields w
 """
 
 import zlib
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from pydantic import BaseModel
 
-from appliance.cycle.choice import best_of, hastened, with_whole_load
+from appliance.cycle.choice import WORTH_ASKING_AGAIN, best_of, hastened, with_whole_load
 from appliance.cycle.look import Look
+from appliance.errand import Errand
 from appliance.focus import Focus
-from appliance.geometry import Points, from_pose
+from appliance.geometry import from_pose
 from appliance.perception.depth import DepthImage, Intrinsics, View
+from appliance.perception.scene import Scene
 from appliance.plan import Decision, PickReport, PlaceReport, Reason
 from appliance.planner import Planner
 from appliance.settings import Box
+from appliance.shifting import Movable, Shifter
 from appliance.teaching.showing import Showing
 from appliance.zones import Zone
 
@@ -57,7 +61,7 @@ def unpack(piece: Piece) -> Look:
 
 
 class Question(BaseModel):
-    """All that a planner is asked, but for the points. A cycle and its replay both ask through this."""
+    """All that a planner is asked, but for the scene. A cycle and its replay both ask through this."""
 
     looks: list[int]  # which of the cycle's, counted from 0
     joints: list[float]
@@ -71,29 +75,37 @@ class Question(BaseModel):
     spared: list[Zone] = []
     focus: Focus | None = None
     shown: Showing | None = None  # it comes first, if it can still be carried out
+    movable: list[Movable] = []  # if there is no plan, one of these may be shifted
 
-    def put_to(self, planner: Planner, cloud: Points) -> Decision:
-        joints = np.array(self.joints)
+    def put_to(self, planner: Planner, scene: Scene) -> Decision:
+        joints, failed_picks = np.array(self.joints), [from_pose(pose) for pose in self.failed_picks]
         if self.shown:
-            decision = self.shown.decide(planner, planner.scene_of(cloud), joints, self.place_region)
+            decision = self.shown.decide(planner, scene, joints, self.place_region)
             if (decision := with_whole_load(decision, planner)).plan:
                 return decision
         if self.focus and self.focus.least_value:
             planner = planner.attempting_from(max(planner.schedule.outcome.threshold, self.focus.least_value))
         ask = partial(
             planner.decide,
-            cloud,
             joints=joints,
             pick_region=self.pick_region,
             place_region=self.place_region,
             may_turn_over=self.may_turn_over,
-            failed_picks=[from_pose(pose) for pose in self.failed_picks],
+            failed_picks=failed_picks,
             spared=self.spared,
             focus=self.focus,
         )
         seeds = range(self.seed, self.seed + self.searches)
-        decisions = (with_whole_load(ask(seed=seed), planner) for seed in seeds)
-        return best_of((hastened(each, planner, self.ends) for each in decisions), planner.manifest.goal)
+        decisions = (with_whole_load(ask(scene, seed=seed), planner) for seed in seeds)
+        decision = best_of((hastened(each, planner, self.ends) for each in decisions), planner.manifest.goal)
+        if self.may_turn_over and self.movable and decision.reason in WORTH_ASKING_AGAIN:
+            errand = Errand(scene, planner.goal, self.pick_region, self.place_region, self.spared)
+            checks = replace(planner.checks(scene, joints), failed_picks=failed_picks)
+            if plan := Shifter(planner, errand, checks, ask, np.random.default_rng(self.seed)).best(
+                self.movable
+            ):
+                return hastened(checks.decision(plan), planner, self.ends)
+        return decision
 
 
 class Answer(BaseModel):

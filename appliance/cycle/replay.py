@@ -35,7 +35,7 @@ def replay(records: Records, request_id: str | None, bundle: Path | None) -> Ite
             planner_for(record.order.task, situation.config, bundle),
             situation.consultation,
         )
-        answer = Answer.of(situation.question.put_to(planner, situation.cloud))
+        answer = Answer.of(situation.question.put_to(planner, situation.scene))
         yield Replay(
             request_id=request_id,
             identical=answer == consultation.answer,

@@ -14,7 +14,7 @@ from typing import Any, Protocol
 
 from appliance.calibration.drift import drift_of
 from appliance.config import CellConfig
-from appliance.cycle.choice import WORTH_ASKING_AGAIN
+from appliance.cycle.choice import GOOD, WORTH_ASKING_AGAIN
 from appliance.cycle.evidence import judge_grasp, judge_place, judge_seat
 from appliance.cycle.guidance import Guidance
 from appliance.cycle.help import Call, HelpRequest
@@ -31,17 +31,17 @@ from appliance.devices.robot import Robot
 from appliance.errors import describe
 from appliance.faults import Cause, Fault
 from appliance.focus import Focus
-from appliance.geometry import Points
 from appliance.motion.retreats import Retreats
 from appliance.motion.route import Route
 from appliance.motion.router import Router
 from appliance.perception.scene import Scene
 from appliance.plan import Decision, Plan
 from appliance.planner import Planner
+from appliance.shifting import Movable
 from appliance.stopwatch import Stopwatch
 
 MOST_MISSES = 3
-MOST_TURNS = 2
+MOST_TURNS = 3
 MOST_SEARCHES = 10  # for one decision
 _SEARCHES_FOR_A_PREFERENCE = 3
 _LET_GO_WRONGLY = (Miss.NOT_UPRIGHT, Miss.MISPLACED)
@@ -97,7 +97,7 @@ class Cycle:
             return
         # Two views have not been enough if they led to a miss, or lead to no plan.
         decision = None if self.report.misses else self._decide(looks, are_all=False)
-        if decision is None or decision.reason in WORTH_ASKING_AGAIN:
+        if decision is None or decision.reason in WORTH_ASKING_AGAIN or self._is_doubtful(decision):
             with self._phase(Phase.LOOK):
                 looks |= self._taken(self.mover.look_from_between(self.watch))
             if self._gives_way():
@@ -112,6 +112,10 @@ class Cycle:
         elif not self._gives_way():
             self.purpose.set_out(decision.plan, decision.scene)
             self._account_for(decision.plan, self._recorded_attempt(decision.plan, decision.scene))
+
+    def _is_doubtful(self, decision: Decision) -> bool:
+        """A job cannot leave the hard objects for later, and one mishap ends it."""
+        return bool(self.purpose.job and (plan := decision.plan) and (plan.value < GOOD or plan.turns_over))
 
     def _give_up(self, decision: Decision) -> None:
         report = self.report
@@ -196,12 +200,13 @@ class Cycle:
                 intent = self.purpose.intent(survey, spared)
             for focus in intent.in_turn(are_all):
                 self.watch()
-                decision = self._ask(looks, survey.cloud, focus, spared=spared, shown=shown)
+                movable = Movable.among(intent.movable()) if are_all and focus is intent.foci[-1] else []
+                decision = self._ask(looks, survey.scene, focus, spared=spared, shown=shown, movable=movable)
                 if decision.reason not in WORTH_ASKING_AGAIN:
                     break
         return decision
 
-    def _ask(self, looks: dict[int, Look], cloud: Points, focus: Focus | None, **guided: Any) -> Decision:
+    def _ask(self, looks: dict[int, Look], scene: Scene, focus: Focus | None, **more: Any) -> Decision:
         order, decision, is_preference = self.order, None, bool(focus and focus.least_value)
         question = Question(
             looks=list(looks),
@@ -214,10 +219,10 @@ class Cycle:
             searches=_SEARCHES_FOR_A_PREFERENCE if is_preference else MOST_SEARCHES,
             ends=[look.joints.tolist() for look in looks.values() if self.mover.is_view(look.joints)],
             focus=focus,
-            **guided,
+            **more,
         )
         try:
-            decision = question.put_to(self.planner, cloud)
+            decision = question.put_to(self.planner, scene)
             if plan := decision.plan:
                 self.report.pick, self.report.place = plan.pick_report(), plan.place_report()
                 self.report.shown |= plan.shown
@@ -288,7 +293,7 @@ class Cycle:
         if self._drops:
             self.mover.follow(route.lower, self._watch_load)
         else:
-            self.mover.set_down(route.lower, may_sink, self._watch_load)
+            self.mover.set_down(route.lower, plan.load.radius, may_sink, self._watch_load)
         self._watch_load()
         self.robot.gripper.open_to(plan.opening, self.watch)
         self.mover.follow(route.withdraw + route.back, self.watch)

@@ -7,7 +7,7 @@ from typing import Protocol
 
 import numpy as np
 
-from appliance.geometry import Array, Points, rigid, turn_about_z
+from appliance.geometry import Array, Points, Transform, rigid, turn_about_z
 from appliance.hse3s.actions import Choice
 from appliance.hse3s.gaze import draw
 from appliance.hse3s.goal import Goal
@@ -80,6 +80,11 @@ class Search:
     def held_objects(self, trials: Trials) -> Trials:
         """From each hand to the base and the up axis of what it would hold."""
         return self._descend(Stage.HELD, self.schedule.held, trials).concluding(Stage.HELD)
+
+    def held_at(self, trials: Trials, table_from_objects: Transform) -> Trials:
+        """For objects of which the caller has a better idea. The last level refines it."""
+        refined = self._through(Stage.HELD, self.schedule.held[-1], trials.looking_at(table_from_objects))
+        return replace(refined, trail=trials.trail).concluding(Stage.HELD)
 
     def spots(self, trials: Trials, allowed: Array) -> Trials:
         """From the `allowed` cells of the table to where each held object could stand."""

@@ -12,7 +12,7 @@ from appliance.motion.body import Body, posed
 from appliance.motion.kinematics import Joints
 from appliance.motion.settings import RobotSettings
 from appliance.motion.solids import CENTRE, HALF_SIZE, Z, box
-from appliance.perception.scene import CELL, Scene
+from appliance.perception.scene import CELL, SHADOW, Scene
 from appliance.perception.voxels import without_specks
 from appliance.settings import Box
 
@@ -23,7 +23,6 @@ _FLAT, _LYING = 0.02, 0.12  # no arm comes so low, and as tall as an object on i
 _FARTHEST_OUT = 0.12  # of an object whose middle is in the workspace
 _SPECK = 0.012, 5  # fewer points in a cube of that side
 _OVERHANGS = (0.05, 0.04, 0.03, 0.02, 0.01)  # a UR5 has no views that allow for more
-_SHADOW = 0.03  # so near to an object, it is that object which hides the table
 _NARROWEST = np.ones((3, 3), bool)  # in cells: the least patch that an unseen object could stand in
 
 
@@ -109,7 +108,7 @@ def _hidden(scene: Scene) -> tuple[Array, Array]:
     Glass, or something black, leaves a patch of the second kind.
     """
     hidden = (scene.room < 0) & ~scene.covered & scene.cells_in(None)
-    shaded = ndimage.binary_dilation(scene.covered, iterations=round(_SHADOW / CELL))
+    shaded = ndimage.binary_dilation(scene.covered, iterations=round(SHADOW / CELL))
     return hidden, ndimage.binary_opening(hidden & ~shaded, _NARROWEST)
 
 

@@ -50,10 +50,24 @@ class Found:
         """The other end of its axis."""
         return self.base + self.table_from_object[:3, 2] * self.size[2]
 
+    @property
+    def radius(self) -> float:
+        """Of a cylinder about its axis, which takes in a mug's handle."""
+        return float(max(self.size[0] / 2 + self._handle / 2, self.size[1] / 2))
+
+    @property
+    def bottom(self) -> float:
+        """The height of its lowest point, if it is round or oval and has no handle."""
+        axes = self.table_from_object[2, :2] * (self.size[:2] - (self._handle, 0.0)) / 2
+        return float(min(self.base[2], self.top[2]) - np.linalg.norm(axes))
+
+    @property
+    def _handle(self) -> float:
+        return max(self.size[0] - self.size[1], 0.0) if self.kind == "mug" else 0.0
+
     def corners(self) -> Points:
         """Of its box, in the table's frame: x changes slowest and z fastest. A mug's takes in the handle."""
-        handle = max(self.size[0] - self.size[1], 0.0) if self.kind == "mug" else 0.0
-        return transform_points(self.table_from_object, _CORNERS * self.size + (handle / 2, 0.0, 0.0))
+        return transform_points(self.table_from_object, _CORNERS * self.size + (self._handle / 2, 0.0, 0.0))
 
     def report(self, number: int, world_from_table: Transform, at_goal: bool) -> ObjectReport:
         return ObjectReport(

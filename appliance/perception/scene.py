@@ -1,7 +1,7 @@
 """A scene: what stands on the table, and where the table itself was seen bare."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -18,6 +18,7 @@ VOXEL = 0.003
 COARSE_VOXEL = 0.006
 CELL = 0.01  # of the maps of the table
 THINNEST_OBJECT = 0.016  # anything lower is a coaster or noise, and no hand could pick it up
+SHADOW = 0.03  # so near to an object, it is that object which hides the table
 _BORDER = 0.05  # how far the maps reach beyond the workspace, for what overhangs its edge
 _SURROUNDINGS = 0.3  # how far beyond the maps a point can be in the way of the arm
 _LEAST_SHARE = 40_000  # points, to be worth waking a thread for
@@ -98,6 +99,14 @@ class Scene:
         """[x, y, xyz], on the table."""
         cells = np.moveaxis(np.indices((*self.bare.shape, 1)), 0, -1)[:, :, 0]
         return (cells + np.array([0.5, 0.5, 0.0])) * CELL + _corner(self.workspace)
+
+    def with_moved(self, is_own: Array, moved: Points) -> "Scene":
+        """As it would be with some of its fine points elsewhere, and bare table where they lay and shaded."""
+        left = np.zeros_like(self.bare)
+        left[self.cells_under(self.fine.points[is_own])] = True
+        bare = self.bare | ndimage.binary_dilation(left, iterations=round(SHADOW / CELL))
+        fine = np.concatenate([self.fine.points[~is_own], moved])
+        return replace(self, fine=tile(fine), coarse=tile(thin(fine, COARSE_VOXEL)), bare=bare)
 
     def cells_under(self, points: Points) -> tuple[Array, Array]:
         cells = np.floor((points[:, :2] - _corner(self.workspace)[:2]) / CELL).astype(int)

@@ -51,7 +51,7 @@ def _obeys(planner: Planner, situation: Situation, correction: Correction) -> bo
     question = situation.question.model_copy(
         update={"shown": None, "focus": None, "failed_picks": [], "may_turn_over": False}
     )
-    decision = question.put_to(planner, situation.cloud)
+    decision = question.put_to(planner, situation.scene)
     if (plan := decision.plan) is None:
         return correction.showing is None
     table = decision.scene.world_from_table

@@ -1,0 +1,67 @@
+"""Which way up a pill jar is, by the groove under its lid. That is narrower than a gaze's pixel."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from appliance.geometry import Array, Points, Transform, from_pose, invert
+from appliance.hse3s.search import Search
+from appliance.hse3s.trials import Trials
+from appliance.kernels import kernel, transformed
+
+_TALLEST = 0.145  # anything taller shows its neck to the networks, and may have a waist
+_HEEL, _END = 0.009, 0.34  # a neck is looked for from this far in, to this share of the height
+_SLICE, _SLICES_A_RING, _LEAST_POINTS = 0.002, 3, 6
+_STEP = 0.00025  # of the radius
+_MARGIN, _STRAYS = 0.012, 0.015  # around the estimate, and the share of the points there that are not its own
+_HIDDEN_BASE = 0.004  # the points of one that stands begin above the table's noise
+_PLAINLY = 0.99
+
+
+def righted(search: Search, trials: Trials) -> Trials:
+    """Each short object with its narrower end up."""
+    short = np.flatnonzero(trials.size("height") < _TALLEST)
+    ends = ends_of(search.scene.fine.points, invert(trials.held[short]), trials.sizes[short, 1:].copy())
+    wrong = ends[:, 0] < _PLAINLY * ends[:, 1]
+    if not len(rows := short[wrong]):
+        return trials
+    other_ends = from_pose([(0, 0, top, np.pi, 0, 0) for top in ends[wrong, 2]])
+    turned = search.held_at(trials[rows], trials.held[rows] @ other_ends)
+    return trials[np.delete(range(len(trials)), rows)] + replace(turned, log_odds=trials.log_odds[rows])
+
+
+@kernel
+def ends_of(points: Points, object_from_table: Transform, sizes: Array) -> Array:
+    """For each radius and height: the least radius near the base, that near the top, and the top's height."""
+    ends = np.empty((len(sizes), 3))
+    for row, (radius, height) in enumerate(sizes):
+        counts = _profile(points, object_from_table[row], radius + _MARGIN / 2, height + 2 * _MARGIN)
+        below = counts.sum(axis=1).cumsum()
+        first = min(np.searchsorted(below, _STRAYS * below[-1]), int((_MARGIN + _HIDDEN_BASE) / _SLICE))
+        last = np.searchsorted(below, (1 - _STRAYS) * below[-1])
+        own = counts[first : last + 1]
+        ends[row] = _narrowest(own), _narrowest(own[::-1]), (last + 0.5) * _SLICE - _MARGIN
+    return ends
+
+
+@kernel
+def _profile(points: Points, object_from_table: Transform, radius: float, length: float) -> Array:
+    """[slice along the axis, step from the axis]: how many points."""
+    counts = np.zeros((int(length / _SLICE) + 1, int(radius / _STEP) + 1), np.int64)
+    for index in range(len(points)):
+        x, y, z = transformed(object_from_table, points, index)
+        if 0 <= z + _MARGIN < length and x * x + y * y < radius * radius:
+            counts[int((z + _MARGIN) / _SLICE), int(np.sqrt(x * x + y * y) / _STEP)] += 1
+    return counts
+
+
+@kernel
+def _narrowest(profile: Array) -> float:
+    """The least median radius of the rings near its start. NaN if none shows."""
+    least = np.nan
+    for first in range(round(_HEEL / _SLICE), int(_END * len(profile))):
+        within = profile[first : first + _SLICES_A_RING].sum(axis=0).cumsum()
+        median = np.searchsorted(within, within[-1] / 2) * _STEP
+        if within[-1] >= _LEAST_POINTS and not median >= least:
+            least = median
+    return least
