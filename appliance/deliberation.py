@@ -3,6 +3,7 @@
 Cheap checks come early, so that the networks are not spent on trials which could never be carried out.
 """
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -13,7 +14,6 @@ from appliance.geometry import Array, invert
 from appliance.hse3s.foresight import Foresight, slid
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
-from appliance.necks import righted
 from appliance.plan import Plan, Reason
 from appliance.rescue import Check, rescued
 from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, put_aside, spots_aside
@@ -30,7 +30,7 @@ class Deliberation:
     checks: Feasibility
     foresight: Foresight | None
     may_turn_over: bool
-    has_necks: bool  # whether the task's objects do
+    second_opinions: Sequence[Callable[[Search, Trials], Trials]]  # on the held objects
 
     def __post_init__(self) -> None:
         self.scene, self.goal = self.search.scene, self.search.goal
@@ -96,9 +96,11 @@ class Deliberation:
         if not (trials := trials[possible] + self._rescued(trials[~possible])):
             return Reason.OUT_OF_REACH if clear.any() else Reason.NO_GOOD_GRASP
         with watch("held"):
-            if not (trials := search.held_objects(trials)):
+            trials = search.held_objects(trials)
+            for check in self.second_opinions:
+                trials = check(search, trials)
+            if not len(trials):
                 return Reason.NO_GOOD_GRASP
-            trials = righted(search, trials) if self.has_necks else trials
             if not (trials := search.keep(trials, ~errand.already_placed(trials), "already placed")):
                 return Reason.ALREADY_PLACED if errand.all_in_place_region() else Reason.NO_GOOD_GRASP
         return trials

@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from appliance.motion.route import Route
     from appliance.perception.scene import Scene
 
+_SURE = 3.0  # log-odds
+
 
 class Reason(str, Enum):
     """Why there is no plan."""
@@ -56,6 +58,10 @@ class Plan:
     trial: "Trials | None" = None  # the one that it came from
     shown: bool = False  # by an operator, whose word gives it the value 1
     by_neck: bool = False  # so it takes a firm grip
+
+    @property
+    def way_up_is_in_doubt(self) -> bool:
+        return self.trial is not None and bool(self.trial.ceiling[0] < _SURE)
 
     def pick_report(self) -> PickReport:
         return PickReport(pose=_pose(self.world_from_pick), opening_m=self.opening, value=self.pick_value)

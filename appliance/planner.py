@@ -27,7 +27,6 @@ from appliance.inference.settings import InferenceSettings
 from appliance.load import Load
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
-from appliance.necks import ends_of
 from appliance.perception.rehearsal import rehearsal_cloud
 from appliance.perception.scene import Scene, scene_in_base, scene_in_view
 from appliance.perception.table import WORKSPACE
@@ -35,6 +34,8 @@ from appliance.plan import Decision
 from appliance.reach import Reach
 from appliance.settings import Box
 from appliance.stopwatch import Stopwatch
+from appliance.way_up.mouths import checked_for_mouths
+from appliance.way_up.necks import checked_for_necks
 from appliance.zones import Zone
 
 
@@ -42,7 +43,7 @@ class Planner:
     """With a robot, points are in its base frame. Without one, they are in the camera's.
 
     `threshold` replaces the bundle's least value for an attempt. `drop_pose` is for tasks without a support,
-    and `site` replaces the place of the bundle's fixture.
+    and `site` replaces the place of the bundle's fixture. `shapes` says whose objects have mouths or necks.
     """
 
     def __init__(
@@ -56,7 +57,7 @@ class Planner:
         *,
         site: Site | None = None,
         inference: InferenceSettings | None = None,
-        narrow_topped: Sequence[str] = SearchSettings().narrow_topped,
+        shapes: SearchSettings | None = None,
     ) -> None:
         self.manifest = bundle.manifest
         self.robot, self.workspace, self.trials, self.drop_pose = robot, workspace, trials, drop_pose
@@ -70,8 +71,12 @@ class Planner:
             )
         if self.goal.seat and not workspace.over(np.array([(*self.goal.seat.position, 0.0)]))[0]:
             raise InputError(f"the fixture of the task {self.manifest.task} is outside the workspace")
-        # What operators have taught it need not be like the task's own objects.
-        self._has_necks = self.manifest.task in narrow_topped and not self.manifest.corrections
+        shapes = shapes or SearchSettings()
+        opinions = (checked_for_mouths, shapes.open_topped), (checked_for_necks, shapes.narrow_topped)
+        is_taught = self.manifest.corrections > 0  # so its objects need not be like the task's own
+        self._second_opinions = [
+            check for check, tasks in opinions if self.manifest.task in tasks and not is_taught
+        ]
         self._backend = open_backend(bundle, inference or InferenceSettings())
 
     def attempting_from(self, threshold: float | None) -> "Planner":
@@ -97,7 +102,8 @@ class Planner:
             [(x, y + side, self.workspace.min[2] + 0.1, np.pi, 0, 0) for side in (-0.15, 0.15)]
         )
         touches_approaching(hand.boxes(hand.stroke), pick[None], scene.fine.points)
-        ends_of(scene.fine.points, pick[None], np.array([(0.03, 0.1)]))
+        for check in self._second_opinions:
+            check(self.search(self.checks(scene), self.schedule, 0), Trials.starting_at(pick[None])[:0])
         if self.robot:
             router, load = Router(self.robot, hand, scene, self.workspace), Load(np.eye(4), 0.02, 0.05)
             router.can_grasp(pick[None])
@@ -135,7 +141,7 @@ class Planner:
         foresight = Foresight(self.schedule.model, self._run) if self.schedule.model else None
         search = self.search(checks, self.schedule, seed)
         search.policy = errand.steering(search.policy)
-        return Deliberation(search, errand, checks, foresight, may_turn_over, self._has_necks)
+        return Deliberation(search, errand, checks, foresight, may_turn_over, self._second_opinions)
 
     def scene_of(self, points: Points) -> Scene:
         return scene_in_base(points, self.workspace) if self.robot else scene_in_view(points)
@@ -184,5 +190,5 @@ def planner_for(
         from_pose(cell.drop_pose) if cell.drop_pose and with_arm else None,
         site=cell.fixtures.get(task),
         inference=cell.inference,
-        narrow_topped=cell.search.narrow_topped,
+        shapes=cell.search,
     )

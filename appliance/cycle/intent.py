@@ -17,7 +17,6 @@ from appliance.perception.scene import Scene
 from appliance.placing import PLACE_INSET
 from appliance.plan import Reason
 from appliance.settings import Box
-from appliance.turning import UPSIDE_DOWN
 from appliance.zones import Zone, in_any
 
 _LEAST_OBJECT = 40  # coarse points. Fewer may be a handle, or noise.
@@ -111,19 +110,13 @@ class Table:
         return Intent(foci or [_NOTHING_YET], lack if is_short or not foci else None, *counts, sites)
 
     def _keeping_room(self, focus: Focus) -> Iterator[Focus]:
-        """What is put down stays there, so it had better be far from what is still to be picked.
-
-        One that is upside down goes first, while there is room around it.
-        """
+        """What is put down stays there, so it had better be far from what is still to be picked."""
         scene, pending = self.survey.scene, self._pending
         roomy = scene.cell_centres[scene.cells_in(self.place_region, PLACE_INSET) & (scene.room > _ROOMY)]
         if len(pending) < 2 or not len(roomy):
             return
         gaps = KDTree(np.concatenate([_way_in(each) for each in pending])).query(roomy[:, :2])[0]
-        far = {"onto": Voxels.of(roomy[gaps >= min(0.7 * gaps.max(), _WAY_IN)])}
-        if upturned := [each for each in pending if each.tilt > UPSIDE_DOWN and each.confidence >= SURE]:
-            yield self._only(upturned).model_copy(update={"is_job": True} | far)
-        yield focus.model_copy(update=far)
+        yield focus.model_copy(update={"onto": Voxels.of(roomy[gaps >= min(0.7 * gaps.max(), _WAY_IN)])})
 
     def _keeping_clear(self) -> Iterator[Focus]:
         """What is put on a support stays there, and would be in the hand's way to whatever lies beside it."""

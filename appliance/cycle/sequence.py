@@ -45,6 +45,7 @@ MOST_TURNS = 3
 MOST_SEARCHES = 10  # for one decision
 _SEARCHES_FOR_A_PREFERENCE = 3
 _LET_GO_WRONGLY = (Miss.NOT_UPRIGHT, Miss.MISPLACED)
+_LEAST_RELEASE = 0.001  # by which the fingers must be able to open
 _CONFIRMING_DRIFT = 0.7  # of the limit, at a second look: a bump near the limit must not pass by luck
 _log = logging.getLogger(__name__)
 
@@ -114,8 +115,11 @@ class Cycle:
             self._account_for(decision.plan, self._recorded_attempt(decision.plan, decision.scene))
 
     def _is_doubtful(self, decision: Decision) -> bool:
-        """A job cannot leave the hard objects for later, and one mishap ends it."""
-        return bool(self.purpose.job and (plan := decision.plan) and (plan.value < GOOD or plan.turns_over))
+        """More views are worth more to a job: it cannot leave the hard objects, and one mishap ends it."""
+        if (plan := decision.plan) is None:
+            return False
+        is_poor = plan.value < GOOD or plan.turns_over
+        return plan.way_up_is_in_doubt or (is_poor and self.purpose.job is not None)
 
     def _give_up(self, decision: Decision) -> None:
         report = self.report
@@ -282,6 +286,8 @@ class Cycle:
         self.mover.line_up(route.to_pick, self.watch)
         self.mover.follow(route.approach, self.watch)
         grip = gripper.grasp(self.watch, firmly=plan.by_neck)
+        if grip.holding and grip.width > self.robot.hand.stroke - _LEAST_RELEASE:
+            raise Fault(Cause.PART_IN_HAND, "it is wedged in the open hand, which could not let it go")
         if miss := judge_grasp(grip, plan, self.config.gripper.width_tolerance):
             gripper.open_to(plan.opening, self.watch)
             self.mover.retrace(route.start.joints, route.to_pick + route.approach, self.watch)

@@ -110,7 +110,10 @@ class Search:
         steps = sum(level.passes for level in self.schedule.levels[:-1])  # they may have been valued before
         trials = replace(trials, gaze=trials.pick, trail=trials.trail[:, :steps])
         trials = self._through(Stage.OUTCOME, self.schedule.outcome, trials)
-        trials.log_odds[:, Stage.OUTCOME] += self.schedule.heeds_grasp * trials.log_odds[:, Stage.GRASP]
+        heeded = self.schedule.heeds_grasp * trials.log_odds[:, Stage.GRASP]
+        trials.log_odds[:, Stage.OUTCOME] = np.minimum(
+            trials.log_odds[:, Stage.OUTCOME] + heeded, trials.ceiling
+        )
         return trials
 
     def keep(self, trials: Trials, passed: Array, check: str) -> Trials:

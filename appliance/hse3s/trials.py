@@ -40,6 +40,7 @@ class Trials:
     sizes: Array  # as in SIZES
     finger_room: Array
     log_odds: Array  # by stage, from the last level that spoke
+    ceiling: Array  # on the outcome's log-odds, from what the networks cannot see
     trail: Transform  # by step: the gaze before it and after it
 
     @classmethod
@@ -51,6 +52,7 @@ class Trials:
             np.zeros((count, len(SIZES))),
             np.full(count, FINGER_ROOMS[0]),
             np.zeros((count, len(Stage))),
+            np.full(count, np.inf),
             np.zeros((count, 0, 2, 4, 4)),
         )
 
@@ -107,7 +109,7 @@ class Trials:
         )
         log_odds[:, stage] = answers[:, 0]
         trail = np.concatenate([self.trail, np.stack([self.gaze, gaze], axis=1)[:, None]], axis=1)
-        return Trials(gaze, self.chosen, sizes, self.finger_room, log_odds, trail)
+        return Trials(gaze, self.chosen, sizes, self.finger_room, log_odds, self.ceiling, trail)
 
     def concluding(self, stage: Stage) -> "Trials":
         """With the gaze as the stage's choice."""

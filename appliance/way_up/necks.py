@@ -1,13 +1,12 @@
 """Which way up a pill jar is, by the groove under its lid. That is narrower than a gaze's pixel."""
 
-from dataclasses import replace
-
 import numpy as np
 
-from appliance.geometry import Array, Points, Transform, from_pose, invert
+from appliance.geometry import Array, Points, Transform, invert
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Trials
 from appliance.kernels import kernel, transformed
+from appliance.way_up.ends import turned_end_for_end
 
 _TALLEST = 0.145  # anything taller shows its neck to the networks, and may have a waist
 _HEEL, _END = 0.009, 0.34  # a neck is looked for from this far in, to this share of the height
@@ -18,16 +17,15 @@ _HIDDEN_BASE = 0.004  # the points of one that stands begin above the table's no
 _PLAINLY = 0.99
 
 
-def righted(search: Search, trials: Trials) -> Trials:
+def checked_for_necks(search: Search, trials: Trials) -> Trials:
     """Each short object with its narrower end up."""
-    short = np.flatnonzero(trials.size("height") < _TALLEST)
-    ends = ends_of(search.scene.fine.points, invert(trials.held[short]), trials.sizes[short, 1:].copy())
-    wrong = ends[:, 0] < _PLAINLY * ends[:, 1]
-    if not len(rows := short[wrong]):
-        return trials
-    other_ends = from_pose([(0, 0, top, np.pi, 0, 0) for top in ends[wrong, 2]])
-    turned = search.held_at(trials[rows], trials.held[rows] @ other_ends)
-    return trials[np.delete(range(len(trials)), rows)] + replace(turned, log_odds=trials.log_odds[rows])
+    wrong = trials.size("height") < _TALLEST
+    lower, upper, tops = ends_of(
+        search.scene.fine.points, invert(trials.held[wrong]), trials.sizes[wrong, 1:].copy()
+    ).T
+    is_inverted = lower < _PLAINLY * upper
+    wrong[wrong] = is_inverted
+    return turned_end_for_end(search, trials, wrong, tops[is_inverted])
 
 
 @kernel
