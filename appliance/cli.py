@@ -68,7 +68,9 @@ def plan(
     from appliance.planner import planner_for
 
     read = read_cell if frame is Frame.BASE else read_settings  # only the arm has a use for the calibration
-    cell = read(config) if config else CellConfig(hand=bundle_for(task, bundle).manifest.hand)
+    cell = read(config) if config else CellConfig()
+    loaded = bundle_for(task, bundle or cell.search.bundles.get(task))
+    cell = cell if config else CellConfig(hand=loaded.manifest.hand)
     if frame is Frame.CAMERA and (pick_region or place_region):
         raise InputError("regions are in the base frame: pass --frame base")
     regions: dict[str, Any] = {
@@ -76,7 +78,7 @@ def plan(
         "place_region": cell.region(place_region),
     }
     pictures = _pictures(plot, files)
-    planner = planner_for(task, cell, bundle, trials, with_arm=frame is Frame.BASE)
+    planner = planner_for(task, cell, loaded, trials, with_arm=frame is Frame.BASE)
     recogniser = None
     if objects:
         from appliance.objects.recogniser import recogniser_for

@@ -176,10 +176,16 @@ class Planner:
 
 
 def planner_for(
-    task: str, cell: CellConfig, bundle: Path | None = None, trials: int | None = None, with_arm: bool = True
+    task: str,
+    cell: CellConfig,
+    bundle: Bundle | Path | None = None,
+    trials: int | None = None,
+    with_arm: bool = True,
 ) -> Planner:
     """As the cell is configured, but for what is given here."""
-    chosen = bundle_for(task, bundle or cell.search.bundles.get(task))
+    chosen = (
+        bundle if isinstance(bundle, Bundle) else bundle_for(task, bundle or cell.search.bundles.get(task))
+    )
     chosen.check_hand(cell.hand, "the cell's")
     return Planner(
         chosen,

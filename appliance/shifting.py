@@ -1,7 +1,7 @@
 """The last resort: an object that no grasp can finish where it lies is moved to where one can.
 
-A task's policy knows only the grasps that finish an object, so the `grasp` policy lifts it. A move is made
-only if the task's policy has a plan for the scene as it would then be.
+A task's policy knows only the grasps that finish an object, so the `grasp` policy lifts it. Each move is judged
+by the plan that the task's policy has for the scene as it would then be.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from appliance.errand import Errand
 from appliance.feasibility import Feasibility
@@ -28,6 +29,8 @@ from appliance.turning import UPSIDE_DOWN, as_it_lies, laid_down, lie_on_support
 _MOST_OBJECTS, _MOST_IMAGINED, _ROUNDS = 3, 12, 8
 _PROMISING = 0.9  # the value of the plan that would follow, at which no other move is tried
 _HALF_WAY = 0.5  # what that value is worth if the plan would only turn the object over
+_IN_HOPE = 0.3  # the worth of a move that only makes room
+_CROWDED, _LEAST_NEIGHBOUR = 0.05, 40  # so near to it, so many coarse points
 _HIGHEST_DROP = 0.025  # it is let go at the height at which it lay
 _A_METRE_OFF_CENTRE = 2.0  # of a grasp's value: it has to be put down as it was picked up
 
@@ -114,7 +117,8 @@ class Shifter:
         moved = transform_points(place @ invert(pick), scene.fine.points[is_own])
         if following := self.decide(scene.with_moved(is_own, moved)).plan:
             return following.value * (_HALF_WAY if following.turns_over else 1.0)
-        # The support that it would uncover cannot be imagined.
-        return _HALF_WAY * (
-            goal.support == "object" and lie_on_supports(scene, trial, goal.support_height)[0]
-        )
+        # What it would uncover cannot be imagined: a support, or its own sides.
+        frees_support = goal.support == "object" and lie_on_supports(scene, trial, goal.support_height)[0]
+        others = scene.starts[~movable.points.contains(scene.starts)]
+        gaps = KDTree(scene.fine.points[is_own]).query(others, distance_upper_bound=_CROWDED)[0]
+        return _IN_HOPE * bool(frees_support or np.isfinite(gaps).sum() >= _LEAST_NEIGHBOUR)

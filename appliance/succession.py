@@ -1,11 +1,11 @@
 """The bundles that a cell has taken up in place of those in cell.toml: copies, in its state directory."""
 
-import os
 from pathlib import Path
 from typing import Literal
 
 from pydantic import Field
 
+from appliance.durable import write_durably
 from appliance.errors import InputError, describe
 from appliance.settings import Settings
 
@@ -33,10 +33,7 @@ class Succession(Settings):
             raise InputError(f"{path}: {describe(error)}") from error
 
     def write(self, state: Path) -> None:
-        """In one step."""
-        partial = state / TAKEN_UP / f"{_FILE}.partial"
-        write_durably(partial, self.model_dump_json(indent=2).encode())
-        partial.replace(state / TAKEN_UP / _FILE)
+        write_durably(state / TAKEN_UP / _FILE, self.model_dump_json(indent=2).encode())
 
     def line(self, task: str, bundles: dict[str, Path], state: Path) -> Line:
         """A line ends when cell.toml names another bundle: that is the later word."""
@@ -53,11 +50,3 @@ class Succession(Settings):
 
 def in_force(line: Line, state: Path) -> Path | None:
     return state / TAKEN_UP / line.heirs[-1] if line.heirs else line.configured
-
-
-def write_durably(path: Path, content: bytes) -> None:
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("wb") as file:
-        file.write(content)
-        file.flush()
-        os.fsync(file)

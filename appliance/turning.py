@@ -14,6 +14,7 @@ from appliance.plan import Plan
 
 UPSIDE_DOWN = np.radians(135)
 _INSET = 0.1  # it may roll, and must stay where it can be picked
+_A_METRE_OUT, _AS_GOOD = 0.3, 0.015  # from the middle, and of two spots: both in metres of room
 _ROLL = 0.02  # room for it to roll in, once it is let go
 _NEIGHBOURS = 1.35  # points so much further from the axis than most are another object's
 _BESIDE, _LEAST_BRIM = 0.02, 10  # so near to the object, so many cells
@@ -26,11 +27,11 @@ def spots_aside(
     """Each trial with a spot from which it may be picked again, and whether that has room enough."""
     scene, chosen = errand.scene, trials.chosen.copy()
     room = np.where(scene.cells_in(errand.pick_region, _INSET), scene.room, 0).clip(0).ravel()
-    enough = 0.85 * room.max()
-    if not roomiest:
-        enough = min(enough, trials.size("radius").min(initial=np.inf) + _ROLL)
-    cells = rng.choice(np.flatnonzero(room >= enough), len(trials))
-    chosen[:, Stage.SPOT] = rigid(position=scene.cell_centres.reshape(-1, 3)[cells])
+    centres, needed = scene.cell_centres.reshape(-1, 3), trials.size("radius").min(initial=np.inf)
+    outwards = np.linalg.norm((centres - scene.workspace.centre)[:, :2], axis=1)
+    merits = np.where(room >= min(needed, room.max()), room - _A_METRE_OUT * outwards, -np.inf)
+    cells = rng.choice(np.flatnonzero(merits >= merits.max() - (_AS_GOOD if roomiest else 1)), len(trials))
+    chosen[:, Stage.SPOT] = rigid(position=centres[cells])
     return replace(trials, chosen=chosen), room[cells] >= trials.size("radius")
 
 

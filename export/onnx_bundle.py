@@ -7,18 +7,11 @@ import torch
 
 from appliance.errors import InputError
 from appliance.geometry import from_pose
-from appliance.hse3s.bundle import (
-    MANIFEST,
-    REFERENCE,
-    Manifest,
-    Reference,
-    checksum,
-    load_bundle,
-    network_file,
-)
+from appliance.hse3s.bundle import Manifest, load_bundle, network_file
 from appliance.hse3s.gaze import draw
 from appliance.hse3s.schedule import Level
 from appliance.hse3s.trials import STATE_LENGTH
+from appliance.inference.folder import MANIFEST, REFERENCE, Reference, checksum
 from appliance.perception.scene import Scene, scene_in_base
 from train_sim.learning.network import LevelNetwork
 from train_sim.learning.onnx_files import to_npz, to_onnx, write_checked

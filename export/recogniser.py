@@ -7,7 +7,7 @@ import torch
 
 from appliance.errors import InputError
 from appliance.geometry import Array, to_pose
-from appliance.hse3s.bundle import MANIFEST, REFERENCE, Reference, checksum
+from appliance.inference.folder import MANIFEST, REFERENCE, Reference, checksum
 from appliance.objects.instances import Instance
 from appliance.objects.lattice import lattice_of
 from appliance.objects.poses import crop_of, surfaces_of

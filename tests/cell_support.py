@@ -57,7 +57,7 @@ class BoxPlanner:
         self.robot, self.workspace, self.goal = config.robot, config.workspace, self.manifest.goal
         self.reason = None  # set it, and there is no plan
         self.asked = []
-        self.gap = GAP
+        self.gap, self.opening = GAP, 0.07
         self.turns_over = (
             False  # set it, and the box is laid back where it was for as long as that is allowed
         )
@@ -80,11 +80,11 @@ class BoxPlanner:
         )
         load = Load(invert(object_from_tcp), 0.03, HEIGHT)
         router = Router(self._config.robot, ROBOTIQ_2F85, scene, self._config.workspace)
-        route = router.route(joints, pick, 0.07, place[None], load)
+        route = router.route(joints, pick, self.opening, place[None], load)
         plan = Plan(
             route.base_from_pick,
             route.base_from_place,
-            0.07,
+            self.opening,
             0.04,
             route.load,
             0.99,

@@ -1,7 +1,6 @@
 """What `gazepick calibrate` found. This is a stored format: add fields with defaults, and change none."""
 
 import json
-import os
 from datetime import datetime
 from pathlib import Path
 from typing import Literal
@@ -9,6 +8,7 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
+from appliance.durable import write_durably
 from appliance.errors import InputError, describe
 from appliance.geometry import Array, Transform, from_pose
 from appliance.perception.depth import DepthImage
@@ -56,16 +56,8 @@ class Calibration(Settings):
     def write(self, state_directory: Path) -> Path:
         """After a loss of power the file is the old one or the new one, whole."""
         path = state_directory / FILE
-        draft = path.with_suffix(".new")
         try:
-            with draft.open("w") as file:
-                file.write(self.model_dump_json(indent=2))
-                file.flush()
-                os.fsync(file)
-            draft.replace(path)
-            directory = os.open(state_directory, os.O_RDONLY)
-            os.fsync(directory)
-            os.close(directory)
+            write_durably(path, self.model_dump_json(indent=2).encode())
         except OSError as error:
             raise InputError(f"{path}: {describe(error)}") from error
         return path

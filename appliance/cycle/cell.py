@@ -132,11 +132,11 @@ class Cell:
 
     def withdraw(self) -> None:
         """Ends any fault, and starts the arm slowly home along its own route, with any part that it holds."""
-        self._recover(Machine.withdraw, self._withdraw)
+        self._recover(Machine.withdraw, lambda: self._mover.withdraw(self.watch))
 
     def release(self) -> None:
         """Opens the hand where it is, and waits for that."""
-        self._recover(Machine.release, self._release).result()
+        self._recover(Machine.release, self._mover.release).result()
 
     def call_person(self, note: str) -> None:
         with self._changing():
@@ -279,16 +279,6 @@ class Cell:
         wait(written)
         with self._lock:
             self._machine.end()
-
-    def _withdraw(self) -> None:
-        self._mover.engage()
-        self._mover.withdraw(self.robot.gripper.holds_part(), self.watch)
-
-    def _release(self) -> None:
-        """No wider than was checked. It does not watch for the fault, which stands throughout."""
-        retreats, gripper = self._mover.retreats, self.robot.gripper
-        is_ours = retreats and retreats.opening > gripper.grip().width
-        gripper.open_to(retreats.opening if retreats and is_ours else self.robot.hand.stroke, lambda: None)
 
     def _fault_of(self, work: Callable[[], None]) -> Fault | None:
         try:

@@ -22,7 +22,7 @@ from appliance.zones import Zone, in_any
 _LEAST_OBJECT = 40  # coarse points. Fewer may be a handle, or noise.
 _MOST_SITES = 3
 # The least value of a plan. A poorer one may drag its object from under others, or come down on a neighbour.
-_FOR_A_PREFERENCE, _FOR_A_WIDE_BLOCK = 0.95, 0.99
+_FOR_A_PREFERENCE, _FOR_A_WIDE_BLOCK = 0.97, 0.99
 _SAME_SPOT = 0.025
 _ROOMY, _WAY_IN = 0.07, 0.18  # the radius of a spot, and the length of a hand with its approach
 _HANDS_ROOM = 0.1  # between a support's middle and what is still to be picked
@@ -155,7 +155,7 @@ class Table:
         surveyor = self.survey.surveyor
         if not surveyor.roles.objects or surveyor.stacks or surveyor.goal.support == "none":
             return []
-        return [each for each in self._pending if each in self.survey.own]
+        return [each for each in self._pending if each in self.survey.own and each.confidence >= SURE]
 
     def count_sure(self) -> int:
         """The task's objects, finished or not, of which there is no doubt."""

@@ -92,13 +92,20 @@ class Mover:
         ):
             self._retreat(False, watch)
 
-    def withdraw(self, holding: bool, watch: Watch) -> None:
+    def withdraw(self, watch: Watch) -> None:
         """Slowly, and all the way home. Only its own route knows the size of a load."""
-        if holding:
+        self.engage()
+        if self._robot.gripper.holds_part():
             self._retreat(True, watch)
         else:
             self.get_clear(watch)
             self._go_blind(self._blind.home, watch, self._speeds.careful)
+
+    def release(self) -> None:
+        """No wider than was checked. It does not watch for the fault, which stands throughout."""
+        retreats, gripper = self.retreats, self._robot.gripper
+        is_ours = retreats and retreats.opening > gripper.grip().width
+        gripper.open_to(retreats.opening if retreats and is_ours else self._robot.hand.stroke, lambda: None)
 
     def _retreat(self, holding: bool, watch: Watch) -> None:
         state = self._robot.arm.state()

@@ -9,13 +9,15 @@ from pydantic import BaseModel, Field
 from appliance.config import CellConfig
 from appliance.cycle.orders import Conflict, Infeasible, NotReady
 from appliance.cycle.survey import Surveyor
+from appliance.durable import write_durably
 from appliance.errors import InputError, describe
-from appliance.hse3s.bundle import MANIFEST, Bundle, bundle_for, fingerprint
+from appliance.hse3s.bundle import Bundle, bundle_for, fingerprint
 from appliance.hse3s.comparison import Comparison
+from appliance.inference.folder import MANIFEST
 from appliance.objects.recogniser import Recogniser, recogniser_for
 from appliance.objects.stored import SHIPPED, folder_for, load_weights
 from appliance.planner import Planner, planner_for
-from appliance.succession import TAKEN_UP, Line, Succession, in_force, write_durably
+from appliance.succession import TAKEN_UP, Line, Succession, in_force
 
 OFFERED = "bundles"  # in the state directory
 

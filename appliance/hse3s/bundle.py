@@ -1,25 +1,18 @@
 """A bundle: one task's trained networks, and a manifest that says how to use them."""
 
-import hashlib
-import io
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Final, Literal, NamedTuple
+from typing import Final, Literal
 
-import numpy as np
-
-from appliance.errors import InputError, describe
-from appliance.geometry import Array
+from appliance.errors import InputError
 from appliance.hand import Hand
 from appliance.hse3s.comparison import Comparison
 from appliance.hse3s.goal import Goal
 from appliance.hse3s.schedule import Level, Model, Schedule
+from appliance.inference.folder import MANIFEST, Reference, checksum, read_manifest, read_networks
 from appliance.settings import Settings
 
 FORMAT: Final = 2  # it adds to format 1, which is read as it is
-MANIFEST = "manifest.json"
-REFERENCE = "reference.npz"
 _SHIPPED = Path(__file__).parent.parent / "bundles"
 
 
@@ -33,14 +26,6 @@ class Manifest(Settings):
     comparison: Comparison | None = None  # of a bundle that was adapted to a cell
     corrections: int = 0  # of operators, that it has learned from: it may pick more kinds than its task's
     sha256: dict[str, str]  # by file name
-
-
-class Reference(NamedTuple):
-    """A few real inputs of a level, and what torch answered. A back end must answer the same."""
-
-    maps: Array
-    state: Array
-    answers: Array
 
 
 @dataclass(frozen=True)
@@ -61,10 +46,6 @@ class Bundle:
 
 def network_file(level: Level | Model) -> str:
     return f"{level.name}.onnx"
-
-
-def checksum(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()
 
 
 def fingerprint(manifest: Manifest) -> str:
@@ -91,14 +72,9 @@ def bundle_for(task: str, directory: Path | None) -> Bundle:
 
 
 def load_bundle(directory: Path) -> Bundle:
-    manifest = _read_manifest(directory / MANIFEST)
+    manifest = read_manifest(directory, Manifest, "bundle", FORMAT)
     levels = manifest.schedule.networks
-    networks = {level.name: _read_checked(directory / network_file(level), manifest) for level in levels}
-    with np.load(io.BytesIO(_read_checked(directory / REFERENCE, manifest))) as arrays:
-        references = {
-            level.name: Reference(*(arrays[f"{level.name}.{part}"] for part in Reference._fields))
-            for level in levels
-        }
+    networks, references = read_networks(directory, (each.name for each in levels), manifest.sha256, "bundle")
     for level in levels:
         maps, _, answers = references[level.name]
         if maps.shape[-1] != level.gaze.pixels or answers.shape[1] != level.outputs:
@@ -106,27 +82,3 @@ def load_bundle(directory: Path) -> Bundle:
                 f"{directory / MANIFEST}: damaged bundle: level {level.name} does not fit its network"
             )
     return Bundle(directory, manifest, networks, references)
-
-
-def _read_manifest(path: Path) -> Manifest:
-    try:
-        content = json.loads(path.read_bytes())
-        if isinstance(content, dict) and content.get("format", FORMAT) not in (1, FORMAT):
-            raise InputError(
-                f"{path}: the bundle has format {content['format']!r}, and this release reads 1 and {FORMAT}"
-            )
-        return Manifest.model_validate(content)
-    except OSError as error:
-        raise InputError(f"{path}: no bundle here: {describe(error)}") from error
-    except ValueError as error:
-        raise InputError(f"{path}: damaged bundle: {describe(error)}") from error
-
-
-def _read_checked(path: Path, manifest: Manifest) -> bytes:
-    try:
-        content = path.read_bytes()
-    except OSError as error:
-        raise InputError(f"{path}: damaged bundle: {describe(error)}") from error
-    if checksum(content) != manifest.sha256.get(path.name):
-        raise InputError(f"{path}: damaged bundle: the file does not match its checksum in {MANIFEST}")
-    return content

@@ -7,8 +7,8 @@ import numpy as np
 
 from appliance.errors import InputError
 from appliance.geometry import Array
-from appliance.hse3s.bundle import Reference
 from appliance.inference.batches import batch_sizes
+from appliance.inference.folder import Reference
 
 TOLERANCE = 0.05  # in log-odds or an action's units, which is a fraction of a millimetre
 

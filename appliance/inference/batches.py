@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from appliance.geometry import Array
-from appliance.hse3s.bundle import Reference
+from appliance.inference.folder import Reference
 
 BATCH_SIZES = (32, 128)  # rising. With 100 trials, each call of a decision is one batch.
 

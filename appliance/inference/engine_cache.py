@@ -10,9 +10,9 @@ from pathlib import Path
 from typing import TypeVar
 
 from appliance.errors import describe
-from appliance.hse3s.bundle import checksum
 from appliance.inference.backend import BackendError, Networks
 from appliance.inference.batches import batch_sizes
+from appliance.inference.folder import checksum
 from appliance.inference.precision import for_gpu
 from appliance.inference.settings import Precision
 

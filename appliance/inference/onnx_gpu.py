@@ -7,11 +7,11 @@ import numpy as np
 
 from appliance.errors import describe
 from appliance.geometry import Array
-from appliance.hse3s.bundle import Reference
 from appliance.inference.backend import Backend, BackendError, Networks, repeated
 from appliance.inference.batches import FixedBatches, batch_sizes
 from appliance.inference.cuda import Gpu
 from appliance.inference.engine_cache import load_engines
+from appliance.inference.folder import Reference
 from appliance.inference.precision import for_gpu
 from appliance.inference.runtime import onnxruntime
 from appliance.inference.settings import Precision

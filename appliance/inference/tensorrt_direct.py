@@ -5,11 +5,11 @@ from pathlib import Path
 from typing import Any
 
 from appliance.geometry import Array
-from appliance.hse3s.bundle import Reference
 from appliance.inference.backend import Backend, Networks, repeated
 from appliance.inference.batches import FixedBatches, batch_sizes
 from appliance.inference.cuda import Gpu, Stream
 from appliance.inference.engine_cache import load_engines
+from appliance.inference.folder import Reference
 from appliance.inference.settings import Precision
 from appliance.inference.tensorrt_library import TensorRtLibrary, succeeded
 

@@ -9,7 +9,7 @@ from scipy.special import expit, softmax
 
 from appliance.config import CellConfig
 from appliance.errors import InputError
-from appliance.geometry import Array, Points, Transform, from_pose, invert, rigid, transform_points
+from appliance.geometry import Array, Points, Transform, from_pose, rigid
 from appliance.hse3s.bundle import shipped_tasks
 from appliance.hse3s.goal import Goal
 from appliance.inference.choose import open_backend
@@ -34,9 +34,11 @@ from appliance.objects.stored import (
 from appliance.perception.rehearsal import rehearsal_cloud
 from appliance.perception.scene import Scene, scene_in_base
 from appliance.perception.table import WORKSPACE
+from appliance.zones import upright_box
 
 _OVERHANG = 0.1  # how far beyond the workspace an object's points are followed
 _LEAST_WHOLE = 0.2  # the probability that an instance is one object, below which it is dropped
+_POINTS_OF_A_BOX = 300
 _FOR_STRANGERS = 1.5  # log-odds. Cans are so rare in training that a doubtful one would pass for a mug.
 _SEGMENTERS_SAY = 0.5  # in an object's kind, beside the PointNet's
 
@@ -124,10 +126,6 @@ def _stood(frame: Transform, size: Array, ways_up: Transform) -> tuple[Transform
 
 
 def _boxed(points: Points) -> tuple[Transform, Array]:
-    """The upright box of the least footprint, to within 3 degrees."""
-    frames = from_pose([(0, 0, 0, 0, 0, heading) for heading in np.radians(np.arange(0, 90, 3))])
-    local = transform_points(invert(frames), points[:: len(points) // 300 + 1])
-    frame = frames[np.argmin(np.ptp(local[..., :2], axis=1).prod(axis=1))]
-    local = transform_points(invert(frame), points)
-    low, high = local.min(axis=0).astype(float), local.max(axis=0).astype(float)
-    return frame @ rigid(position=(*(low + high)[:2] / 2, low[2])), high - low
+    """From the middle of its base."""
+    middle, size = upright_box(points[:: len(points) // _POINTS_OF_A_BOX + 1])
+    return middle @ rigid(position=(0, 0, -size[2] / 2)), size

@@ -1,15 +1,10 @@
 """A recogniser's folder: its two networks, their reference answers, and a manifest."""
 
-import io
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Final, Literal
 
-import numpy as np
-
-from appliance.errors import InputError, describe
-from appliance.hse3s.bundle import MANIFEST, REFERENCE, Reference, checksum
+from appliance.inference.folder import Reference, read_manifest, read_networks
 from appliance.settings import Length, Settings
 
 FORMAT: Final = 1
@@ -56,20 +51,5 @@ def folder_for(bundle: Path | None) -> Path:
 
 
 def load_weights(directory: Path) -> Weights:
-    path = directory / MANIFEST
-    try:
-        content = json.loads(path.read_bytes())
-        if isinstance(content, dict) and content.get("format", FORMAT) != FORMAT:
-            raise InputError(f"{path}: it has format {content['format']!r}, and this release reads {FORMAT}")
-        manifest, files = Manifest.model_validate(content), {}
-        for path in (directory / name for name in (REFERENCE, *(f"{each}.onnx" for each in NETWORKS))):
-            files[path.stem] = path.read_bytes()
-            if checksum(files[path.stem]) != manifest.sha256.get(path.name):
-                raise ValueError(f"the file does not match its checksum in {MANIFEST}")
-    except (OSError, ValueError) as error:
-        raise InputError(f"{path}: no recogniser, or a damaged one: {describe(error)}") from error
-    with np.load(io.BytesIO(files.pop(Path(REFERENCE).stem))) as arrays:
-        references = {
-            name: Reference(*(arrays[f"{name}.{part}"] for part in Reference._fields)) for name in NETWORKS
-        }
-    return Weights(directory, manifest, files, references)
+    manifest = read_manifest(directory, Manifest, "recogniser", FORMAT)
+    return Weights(directory, manifest, *read_networks(directory, NETWORKS, manifest.sha256, "recogniser"))

@@ -12,18 +12,10 @@ from numpy.random import Generator
 
 from appliance.cycle.records import Records
 from appliance.errors import InputError
-from appliance.hse3s.bundle import (
-    FORMAT,
-    MANIFEST,
-    REFERENCE,
-    Bundle,
-    Manifest,
-    Reference,
-    checksum,
-    load_bundle,
-)
+from appliance.hse3s.bundle import FORMAT, Bundle, Manifest, load_bundle
 from appliance.hse3s.comparison import Comparison
 from appliance.hse3s.schedule import Model
+from appliance.inference.folder import MANIFEST, REFERENCE, Reference, checksum
 from appliance.inference.onnx_cpu import OnnxCpu
 from appliance.motion.settings import RobotSettings
 from appliance.planner import Planner

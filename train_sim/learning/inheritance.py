@@ -9,8 +9,9 @@ from onnx import numpy_helper
 from torch import Tensor
 
 from appliance.errors import InputError
-from appliance.hse3s.bundle import MANIFEST, Bundle, load_bundle, network_file, shipped_bundle, shipped_tasks
+from appliance.hse3s.bundle import Bundle, load_bundle, network_file, shipped_bundle, shipped_tasks
 from appliance.hse3s.schedule import Level
+from appliance.inference.folder import MANIFEST
 from train_sim.learning.network import MAP_GAIN, LevelNetwork
 from train_sim.learning.run import CHECKPOINT, Run
 

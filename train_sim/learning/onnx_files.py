@@ -13,8 +13,8 @@ import onnx
 import torch
 from onnx import numpy_helper
 
-from appliance.hse3s.bundle import Reference
 from appliance.inference.backend import Networks, largest_error, verified
+from appliance.inference.folder import Reference
 from appliance.inference.onnx_cpu import OnnxCpu
 
 _OPSET = 18  # TensorRT 10.3 reads up to 20

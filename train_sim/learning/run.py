@@ -1,13 +1,12 @@
 """A training run, and the checkpoint that holds all of it."""
 
-import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from appliance.errors import InputError, describe
+from train_sim.learning.checkpoints import load_checkpoint, save_checkpoint
 from train_sim.learning.network import LevelNetwork, networks_for, round_as_stored
 from train_sim.learning.practice import fit_head
 from train_sim.tasks import Task
@@ -79,23 +78,11 @@ class Run:
             self.students[name] = {"network": weights}
 
     def save(self, folder: Path) -> None:
-        """Replaces the checkpoint in one step, so that a kill leaves the old one or the new."""
-        content = vars(self) | {
-            "format": FORMAT,
-            "task": self.task.model_dump(mode="json"),
-        }
-        torch.save(content, folder / f"{CHECKPOINT}.partial")
-        (folder / f"{CHECKPOINT}.partial").replace(folder / CHECKPOINT)
+        save_checkpoint(folder / CHECKPOINT, vars(self) | {"task": self.task.model_dump(mode="json")}, FORMAT)
 
     @classmethod
     def load(cls, folder: Path) -> "Run":
-        path = folder / CHECKPOINT
-        try:
-            content = torch.load(path, map_location="cpu", weights_only=True)
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
-            raise InputError(f"{path}: not a checkpoint: {describe(error)}") from error
-        if not isinstance(content, dict) or (written := content.pop("format", None)) not in (1, 2, FORMAT):
-            raise InputError(f"{path}: not a checkpoint of format 1 to {FORMAT}")
+        content, written = load_checkpoint(folder / CHECKPOINT, "checkpoint", FORMAT)
         if written == 1:
             content["task"]["hand"] = content.pop("hand")
         return cls(Task(**content.pop("task")), **content)

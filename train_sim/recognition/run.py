@@ -1,6 +1,5 @@
 """A recogniser's training run, and the checkpoint that holds all of it but the examples."""
 
-import pickle
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -8,8 +7,8 @@ from typing import Any
 import torch
 from torch import nn
 
-from appliance.errors import InputError, describe
 from appliance.objects.found import OTHER
+from train_sim.learning.checkpoints import load_checkpoint, save_checkpoint
 from train_sim.recognition.networks import networks_for
 from train_sim.recognition.truth import kind_names
 from train_sim.tasks import Task
@@ -39,18 +38,10 @@ class Run:
         return networks
 
     def save(self, folder: Path) -> None:
-        """Replaces the checkpoint in one step, so that a kill leaves the old one or the new."""
         tasks = [task.model_dump(mode="json") for task in self.tasks]
-        torch.save(vars(self) | {"format": FORMAT, "tasks": tasks}, folder / f"{CHECKPOINT}.partial")
-        (folder / f"{CHECKPOINT}.partial").replace(folder / CHECKPOINT)
+        save_checkpoint(folder / CHECKPOINT, vars(self) | {"tasks": tasks}, FORMAT)
 
     @classmethod
     def load(cls, folder: Path) -> "Run":
-        path = folder / CHECKPOINT
-        try:
-            content = torch.load(path, map_location="cpu", weights_only=True)
-        except (OSError, RuntimeError, EOFError, pickle.UnpicklingError) as error:
-            raise InputError(f"{path}: not a recogniser's checkpoint: {describe(error)}") from error
-        if not isinstance(content, dict) or content.pop("format", None) != FORMAT:
-            raise InputError(f"{path}: not a recogniser's checkpoint of format {FORMAT}")
+        content, _ = load_checkpoint(folder / CHECKPOINT, "recogniser's checkpoint", FORMAT)
         return cls([Task(**task) for task in content.pop("tasks")], **content)

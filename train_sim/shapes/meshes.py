@@ -4,7 +4,6 @@ import hashlib
 from functools import cache
 from pathlib import Path
 
-import coacd
 import numpy as np
 import platformdirs
 import trimesh
@@ -66,6 +65,8 @@ def _convex_parts(mesh: trimesh.Trimesh) -> tuple[Points, ...]:
     digest = hashlib.sha256(mesh.vertices.tobytes() + mesh.faces.tobytes()).hexdigest()
     cached = platformdirs.user_cache_path("gazepick", ensure_exists=True) / f"parts-{digest[:24]}.npz"
     if not cached.exists():
+        import coacd  # not before NumPy and SciPy, or onnxruntime crashes as it loads
+
         coacd.set_log_level("error")
         pieces = coacd.run_coacd(
             coacd.Mesh(mesh.vertices, mesh.faces),

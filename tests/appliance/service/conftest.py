@@ -14,7 +14,7 @@ expect.set_options(timeout=60_000)
 def line(running):
     """The module's own `running` service, ready, with a box on the table."""
     running.cell.pace, running.planner.reason = None, None
-    running.planner.turns_over, running.planner.gap = False, GAP
+    running.planner.turns_over, running.planner.gap, running.planner.opening = False, GAP, 0.07
     running.planner.asked.clear()
     running.cell.restock([box()])
     reset(running.client)

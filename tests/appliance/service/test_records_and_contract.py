@@ -27,7 +27,8 @@ from appliance.cycle.records import FILE, Records
 from appliance.cycle.sight import Sight
 from appliance.errors import InputError
 from appliance.geometry import rigid
-from appliance.hse3s.bundle import MANIFEST, shipped_bundle
+from appliance.hse3s.bundle import shipped_bundle
+from appliance.inference.folder import MANIFEST
 from appliance.plan import Reason
 from appliance.planner import planner_for
 from appliance.service.archives import records_in

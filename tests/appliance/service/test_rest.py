@@ -89,7 +89,7 @@ def test_before_it_declines_it_searches_again_and_looks_from_between_the_views(l
     order(line.client)
     asked = line.planner.asked
     assert len({each.seed for each in asked}) == len(asked) == 2 * MOST_SEARCHES
-    assert len(asked[-1].points) > 1.5 * len(asked[0].points)
+    assert len(asked[-1].scene.fine.points) > 1.1 * len(asked[0].scene.fine.points)
     assert line.cell.call(lambda rig: rig.tally.contacts) == 0
 
 
@@ -111,6 +111,13 @@ def test_a_missed_grasp_is_tried_another_way_and_then_a_person_is_called(line):
     assert [len(asked.failed_picks) for asked in line.planner.asked] == [0, 1, 2]
     assert is_home(line.cell)
     assert line.client.get("/help").json()["help"]["reason"] == "repeated_misses"
+
+
+def test_a_part_that_fills_the_open_hand_is_not_carried_off(line):
+    line.cell.restock([box((0.0846, 0.0846, 0.09))])
+    line.planner.opening = 0.085
+    assert outcome(order(line.client)) == ("failed", "part_in_hand")
+    assert line.cell.call(lambda rig: rig.world.things[0].bottom) < 0.005
 
 
 def test_turning_over_is_bounded_and_is_not_a_place(line):

@@ -1,5 +1,7 @@
 """Each learner on a small problem: turn the hand across a bar, then move it over the bar."""
 
+from collections import deque
+
 import numpy as np
 import pytest
 
@@ -74,3 +76,22 @@ def test_it_learns(name, rng, monkeypatch):
             algorithm.round(number / ROUNDS[name], rng)
     assert before < 0.1
     assert mean_reward(students, rng) > 0.3  # either level alone could earn 0.22
+
+
+def test_a_scene_with_a_blunder_is_taken_again_but_not_for_ever(rng, monkeypatch):
+    monkeypatch.setattr(learner, "_VISITS_A_ROUND", 12)
+    played, bars = [], Bars(TASK)
+
+    class Blundering(LEARNERS["dagger"]):
+        def play(self, episode, progress, rng):
+            played.append(episode)
+            return learner.Visit(blundered=episode is played[0])
+
+    with Team([]) as team:
+        algorithm = Blundering(bars, students_for(TASK.schedule, 0, team), team)
+        algorithm.round(0, rng)
+        blunders = played.count(played[0])
+        monkeypatch.setattr(algorithm, "_lessons", deque(maxlen=1))  # so that it cannot be drawn by chance
+        for _ in range(4):
+            algorithm.round(0, rng)
+    assert played.count(played[0]) == 4 * blunders

@@ -15,7 +15,8 @@ from appliance.hse3s.schedule import Schedule
 from train_sim.learning import learner, team
 from train_sim.learning import train as training
 from train_sim.learning.budget import Budget
-from train_sim.learning.run import Run
+from train_sim.learning.learner import Polish
+from train_sim.learning.run import CHECKPOINT, Run
 from train_sim.paper.presets import paper_task
 
 SHORT_ROUNDS = {"_VISITS_A_ROUND": 4, "_LESSONS_A_ROUND": 2}
@@ -54,18 +55,29 @@ def test_the_seed_and_the_rounds_decide_all_on_any_number_of_cores(tmp_path, mon
     assert logged == pytest.approx([row["align/value"] for row in Run.load(tmp_path / "0-1").curves])
 
 
-def test_a_run_by_the_clock_is_killed_resumed_and_then_repeated_exactly(tmp_path, monkeypatch):
-    save = torch.save
+def test_a_polish_moves_only_its_levels_and_by_its_pace(tmp_path):
+    def moved(pace):
+        run = training.train(
+            small_run(), tmp_path / str(pace), Budget.of_rounds(2), None, Polish(pace, ("align",))
+        )
+        before, after = small_run().networks(), run.networks()
+        return {name: (after[name].head.bias - before[name].head.bias).norm().item() for name in before}
 
-    def die_while_saving(content, path):
-        if len(content["curves"]) == 2:
-            path.write_bytes(b"half a checkpoint")
+    brisk, gentle = moved(1.0), moved(0.1)
+    assert brisk["position"] == 0 < gentle["align"] < 0.2 * brisk["align"]
+    with pytest.raises(InputError, match="no level is called 'aling': choose from position, align"):
+        training.train(small_run(), tmp_path / "typo", Budget.of_rounds(1), None, Polish(levels=("aling",)))
+
+
+def test_a_run_by_the_clock_is_killed_resumed_and_then_repeated_exactly(tmp_path, monkeypatch):
+    def die_while_saving_again(file):
+        if (tmp_path / "first" / CHECKPOINT).exists() and not isinstance(file, int):
+            file.truncate(100)
             raise KeyboardInterrupt
-        save(content, path)
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
         patch.setattr(training, "_SAVE_EVERY", 0.0)
-        patch.setattr(torch, "save", die_while_saving)
+        patch.setattr(os, "fsync", die_while_saving_again)
         training.train(small_run(), tmp_path / "first", Budget(minutes=60))
     survivor = Run.load(tmp_path / "first")
     first = training.train(small_run(), tmp_path / "first", Budget(minutes=2 * survivor.seconds / 60))

@@ -1,0 +1,71 @@
+"""The held object's frame is given, rightly or end for end, and the networks leave it as it is."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from appliance.geometry import from_pose, rigid, turn_about_z
+from appliance.hse3s.search import Search
+from appliance.hse3s.trials import Stage, Trials
+from appliance.perception.scene import scene_in_base
+from appliance.way_up.mouths import checked_for_mouths
+from appliance.way_up.necks import checked_for_necks
+from train_sim.shapes.bottles import bottle
+from train_sim.shapes.families import weigh
+from train_sim.shapes.shape import Thing
+from train_sim.task_file import load_task
+
+
+def idle(stage, level, trials, maps):
+    answers = np.zeros((len(trials), level.outputs))
+    answers[:, 0] = 9
+    return answers
+
+
+def searching(name, cloud):
+    task = load_task(name)
+    return Search(idle, task.schedule, task.goal, scene_in_base(cloud), 1, np.random.default_rng(0))
+
+
+def both_ways(thing, width, error=0.0):
+    """The right estimate, then the wrong one, with that error in their height."""
+    frame, radius, height, *_ = thing.upright()
+    frames = frame @ from_pose([(0, 0, 0, 0, 0, 0), (0, 0, height, np.pi, 0, 0)])
+    trials = Trials.starting_at(frames).concluding(Stage.GRASP).concluding(Stage.HELD)
+    return replace(
+        trials, sizes=np.tile((width, radius, height + error), (2, 1)), log_odds=np.full((2, 4), 9.0)
+    )
+
+
+def lying(shape, heading):
+    radius = np.ptp(shape.vertices[:, 1]) / 2
+    on_side = from_pose((0, 0, 0, 0, np.pi / 2, 0)) @ turn_about_z(np.pi)  # any handle up
+    middle = rigid(position=(0, 0, -shape.centre[2]))
+    return Thing(shape, rigid(position=(0.5, 0, radius)) @ turn_about_z(heading) @ on_side @ middle)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_pill_jar_ends_with_its_lid_up_whichever_way_it_was_taken(see, seed):
+    rng = np.random.default_rng(seed)
+    jar = lying(weigh("bottle", bottle(rng, "jar"), rng), rng.uniform(0, 7))
+    checked = checked_for_necks(searching("bottles", see(jar)), both_ways(jar, 0.05, error=0.007))
+    assert np.all(checked.held[:, :3, 2] @ jar.up > 0.99)
+    assert np.abs(checked.held[:, :3, 3] - jar.pose[:3, 3]).max() < 0.004
+
+
+def test_a_mug_that_shows_its_ends_is_righted_if_held_by_its_body_and_dropped_if_by_its_rim(see, mug):
+    fallen = lying(mug, np.pi / 2)
+    search = searching("mugs", see(fallen))
+    by_body, by_rim = (checked_for_mouths(search, both_ways(fallen, width)) for width in (0.07, 0.005))
+    assert (len(by_body), len(by_rim), search.dropped["way up"]) == (2, 1, 1)
+    assert np.all((by_body + by_rim).held[:, :3, 2] @ fallen.up > 0.99)
+    assert search.valued(by_body).value(Stage.OUTCOME).min() > 0.9
+
+
+def test_a_mug_that_shows_neither_end_is_worth_little_however_sure_the_networks_are(see, mug):
+    fallen = lying(mug, 0.0)
+    cloud = see(fallen)
+    search = searching("mugs", cloud[(cloud[:, 2] < 0.003) | (cloud[:, 2] > 0.078)])
+    values = search.valued(checked_for_mouths(search, both_ways(fallen, 0.005))).value(Stage.OUTCOME)
+    assert len(values) == 2 and values.max() < 0.8
