@@ -128,4 +128,5 @@ def _stood(frame: Transform, size: Array, ways_up: Transform) -> tuple[Transform
 def _boxed(points: Points) -> tuple[Transform, Array]:
     """From the middle of its base."""
     middle, size = upright_box(points[:: len(points) // _POINTS_OF_A_BOX + 1])
-    return middle @ rigid(position=(0, 0, -size[2] / 2)), size
+    low, high = float(points[:, 2].min()), float(points[:, 2].max())
+    return rigid(middle[:3, :3], (*middle[:2, 3], low)), np.append(size[:2], high - low)

@@ -11,6 +11,7 @@ from appliance.geometry import invert, transform_points
 from appliance.hse3s.bundle import shipped_bundle
 from appliance.motion.duration import duration
 from appliance.motion.views import view_joints
+from appliance.perception.scene import scene_in_base
 from appliance.plan import Reason
 from tests.cell_support import HEIGHT, PICK_SPOT, BoxPlanner, box
 from train_sim.cell.trajectory import joint_move
@@ -21,7 +22,7 @@ GOAL = shipped_bundle("mugs").manifest.goal
 
 
 def decide(cloud):
-    return BoxPlanner(CONFIG).decide(cloud, joints=HOME, may_turn_over=False)
+    return BoxPlanner(CONFIG).decide(scene_in_base(cloud), joints=HOME, may_turn_over=False)
 
 
 @pytest.fixture(scope="module")

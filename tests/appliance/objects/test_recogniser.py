@@ -114,6 +114,6 @@ def test_an_owners_task_needs_a_whole_recogniser_of_its_own(tmp_path):
     (own / "manifest.json").write_text(json.dumps(manifest))
     assert recogniser_for("cups", CellConfig(), tmp_path).roles.objects == ("mug",)
     (own / "pointnet.onnx").write_bytes(b"")
-    assert "pointnet.onnx: no recogniser, or a damaged one" in refusal()
+    assert "pointnet.onnx: damaged recogniser" in refusal()
     (own / "manifest.json").write_text(json.dumps(manifest | {"format": 2}))
     assert "it has format 2" in refusal()
