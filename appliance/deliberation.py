@@ -3,7 +3,7 @@
 Cheap checks come early, so that the networks are not spent on trials which could never be carried out.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,6 +14,7 @@ from appliance.geometry import Array, invert
 from appliance.hse3s.foresight import Foresight, slid
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
+from appliance.opinions.choose import Opinion
 from appliance.plan import Plan, Reason
 from appliance.rescue import Check, rescued
 from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, put_aside, spots_aside
@@ -30,7 +31,7 @@ class Deliberation:
     checks: Feasibility
     foresight: Foresight | None
     may_turn_over: bool
-    second_opinions: Sequence[Callable[[Search, Trials], Trials]]  # on the held objects
+    second_opinions: Sequence[Opinion]
 
     def __post_init__(self) -> None:
         self.scene, self.goal = self.search.scene, self.search.goal

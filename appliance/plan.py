@@ -60,7 +60,8 @@ class Plan:
     by_neck: bool = False  # so it takes a firm grip
 
     @property
-    def way_up_is_in_doubt(self) -> bool:
+    def is_doubted(self) -> bool:
+        """By a second opinion, which more views would settle."""
         return self.trial is not None and bool(self.trial.ceiling[0] < _SURE)
 
     def pick_report(self) -> PickReport:

@@ -27,6 +27,7 @@ from appliance.inference.settings import InferenceSettings
 from appliance.load import Load
 from appliance.motion.router import Router
 from appliance.motion.settings import RobotSettings
+from appliance.opinions.choose import second_opinions
 from appliance.perception.rehearsal import rehearsal_cloud
 from appliance.perception.scene import Scene, scene_in_base, scene_in_view
 from appliance.perception.table import WORKSPACE
@@ -34,8 +35,6 @@ from appliance.plan import Decision
 from appliance.reach import Reach
 from appliance.settings import Box
 from appliance.stopwatch import Stopwatch
-from appliance.way_up.mouths import checked_for_mouths
-from appliance.way_up.necks import checked_for_necks
 from appliance.zones import Zone
 
 
@@ -71,12 +70,7 @@ class Planner:
             )
         if self.goal.seat and not workspace.over(np.array([(*self.goal.seat.position, 0.0)]))[0]:
             raise InputError(f"the fixture of the task {self.manifest.task} is outside the workspace")
-        shapes = shapes or SearchSettings()
-        opinions = (checked_for_mouths, shapes.open_topped), (checked_for_necks, shapes.narrow_topped)
-        is_taught = self.manifest.corrections > 0  # so its objects need not be like the task's own
-        self._second_opinions = [
-            check for check, tasks in opinions if self.manifest.task in tasks and not is_taught
-        ]
+        self._second_opinions = second_opinions(self.manifest, shapes or SearchSettings())
         self._backend = open_backend(bundle, inference or InferenceSettings())
 
     def attempting_from(self, threshold: float | None) -> "Planner":

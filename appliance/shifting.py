@@ -1,7 +1,7 @@
 """The last resort: an object that no grasp can finish where it lies is moved to where one can.
 
-A task's policy knows only the grasps that finish an object, so the `grasp` policy lifts it. Each move is judged
-by the plan that the task's policy has for the scene as it would then be.
+A task's policy knows only the grasps that finish an object, so the `grasp` policy lifts it. Each move is
+judged by the plan that the task's policy has for the scene as it would then be.
 """
 
 from collections.abc import Callable, Iterator, Sequence

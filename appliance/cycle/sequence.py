@@ -119,7 +119,7 @@ class Cycle:
         if (plan := decision.plan) is None:
             return False
         is_poor = plan.value < GOOD or plan.turns_over
-        return plan.way_up_is_in_doubt or (is_poor and self.purpose.job is not None)
+        return plan.is_doubted or (is_poor and self.purpose.job is not None)
 
     def _give_up(self, decision: Decision) -> None:
         report = self.report

@@ -25,7 +25,7 @@ from train_sim.tasks import Task
 from train_sim.variety import glimpse, varied_scene
 
 _TRIALS = 40
-_ATTEMPTS_A_SCENE = 5
+_ATTEMPTS_A_SCENE, _EASY = 6, 0.97  # where the favourite is worth more than that, only it is tried
 _DOUBT = 12.0  # how firmly new weights are held to zero, against the sum of the log-likelihoods
 
 
@@ -60,7 +60,7 @@ def practise(task: Task, students: dict[str, Student], rng: Generator) -> list[E
         )
         features = np.append(features[0], trial.log_odds[0, Stage.GRASP]).astype(np.float32)
         experiences.append(Experience(features, result.outcome == "success"))
-        if len(experiences) == _ATTEMPTS_A_SCENE:
+        if len(experiences) == (1 if trials.value(Stage.OUTCOME)[0] > _EASY else _ATTEMPTS_A_SCENE):
             break
     return experiences
 

@@ -116,4 +116,4 @@ def test_an_owners_task_needs_a_whole_recogniser_of_its_own(tmp_path):
     (own / "pointnet.onnx").write_bytes(b"")
     assert "pointnet.onnx: damaged recogniser" in refusal()
     (own / "manifest.json").write_text(json.dumps(manifest | {"format": 2}))
-    assert "it has format 2" in refusal()
+    assert "has format 2" in refusal()

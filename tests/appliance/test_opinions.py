@@ -8,9 +8,10 @@ import pytest
 from appliance.geometry import from_pose, rigid, turn_about_z
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
+from appliance.opinions.girth import checked_for_girth
+from appliance.opinions.mouths import checked_for_mouths
+from appliance.opinions.necks import checked_for_necks
 from appliance.perception.scene import scene_in_base
-from appliance.way_up.mouths import checked_for_mouths
-from appliance.way_up.necks import checked_for_necks
 from train_sim.shapes.bottles import bottle
 from train_sim.shapes.families import weigh
 from train_sim.shapes.shape import Thing
@@ -69,3 +70,12 @@ def test_a_mug_that_shows_neither_end_is_worth_little_however_sure_the_networks_
     search = searching("mugs", cloud[(cloud[:, 2] < 0.003) | (cloud[:, 2] > 0.078)])
     values = search.valued(checked_for_mouths(search, both_ways(fallen, 0.005))).value(Stage.OUTCOME)
     assert len(values) == 2 and values.max() < 0.8
+
+
+def test_a_grip_loses_its_worth_as_it_nears_the_stroke(see, fallen_mug):
+    search = searching("mugs", see(fallen_mug))
+    trials = [
+        checked_for_girth(0.085, search, both_ways(fallen_mug, width)[:1]) for width in (0.06, 0.077, 0.08)
+    ]
+    roomy, tight, forced = (search.valued(each).value(Stage.OUTCOME) for each in trials)
+    assert roomy > 0.99 and 0.5 < tight < 0.8 and not len(forced)

@@ -11,7 +11,7 @@ from appliance.geometry import Array, Points, Transform, invert
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.kernels import kernel, transformed
-from appliance.way_up.ends import turned_end_for_end
+from appliance.opinions.ends import turned_end_for_end
 
 _LYING = 0.5  # the sine of its axis's slope
 _END, _DEEPEST = 0.01, 0.04  # around an end, and into a mouth

@@ -6,7 +6,7 @@ from appliance.geometry import Array, Points, Transform, invert
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Trials
 from appliance.kernels import kernel, transformed
-from appliance.way_up.ends import turned_end_for_end
+from appliance.opinions.ends import turned_end_for_end
 
 _TALLEST = 0.145  # anything taller shows its neck to the networks, and may have a waist
 _HEEL, _END = 0.009, 0.34  # a neck is looked for from this far in, to this share of the height
