@@ -24,7 +24,7 @@ _DISC = _MOUTH * np.array([(x, y, 0) for x, y in product(np.linspace(-0.7, 0.7, 
 _MOST_IN_MOUTH = 0.05  # of the top's points: edges smear
 _LEAST_OPEN = 0.2  # of the disc. The rest may be holes in the depth
 
-_LEVEL, _TILTED = (1.5, 4), (11, 15, 20, 26, 33, 40)  # degrees
+_LEVEL, _TILTED = (1.5, 3), (8, 11, 15, 20, 26, 33, 40)  # degrees
 _PLAINLY_LEVEL, _LIKELY_LEVEL = 1.05, 0.97  # the points on the best level plane, for each on the best tilted
 _FACE_DEPTH, _NOISE, _MOST_POINTS = 0.035, 0.0015, 400
 

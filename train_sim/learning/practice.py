@@ -25,7 +25,7 @@ from train_sim.tasks import Task
 from train_sim.variety import glimpse, varied_scene
 
 _TRIALS = 40
-_ATTEMPTS_A_SCENE, _EASY = 6, 0.97  # where the favourite is worth more than that, only it is tried
+_ATTEMPTS_A_SCENE, _EASY = 6, 0.92  # where the favourite is worth more than that, only it is tried
 _DOUBT = 12.0  # how firmly new weights are held to zero, against the sum of the log-likelihoods
 
 

@@ -10,6 +10,8 @@ const CHECKS = {
   "failed before": "Missed just now",
   "hand at the pick": "No room to grasp",
   "arm at the pick": "Out of reach",
+  "way up": "Taken the wrong way up",
+  "too wide": "Too wide for the hand",
   "already placed": "Already placed",
   "no support": "Nothing to place on",
   "room at the spot": "Spot too small",

@@ -38,7 +38,7 @@ SUPPORTS = {"mugs": None, "bottles": "coaster", "blocks": "block"}
 WRONG = {
     "mugs": ("upside down", "lying", "tilted"),
     "bottles": ("upside down", "lying", "tilted", "partly off", "beside", "support gone"),
-    "blocks": ("tilted", "beside"),
+    "blocks": ("tilted", "leaning", "beside"),
 }
 ROBOT, SENSOR = RobotSettings(), Sensor(scale=0.5)
 
@@ -128,6 +128,7 @@ class Placing:
                 level * (self.task != "mugs"),
             ),
             "tilted": (self.spot, np.radians(rng.uniform(12, 30)), level),
+            "leaning": (self.spot, np.radians(rng.uniform(6, 10)), level),
             "partly off": (self.spot + away * edge, np.arctan2(level, load.radius), 0.0),
             "beside": (self.spot + away * (edge + load.radius), 0, 0.0),
             "support gone": (self.spot, 0, 0.0),
