@@ -29,7 +29,7 @@ _PLAINLY_LEVEL, _LIKELY_LEVEL = 1.05, 0.97  # the points on the best level plane
 _FACE_DEPTH, _NOISE, _MOST_POINTS = 0.035, 0.0015, 400
 
 _SLICES = 10
-_PLAINLY_NECK, _LEAST_FOOT = 0.75, 0.6  # their widths, as shares of the body's
+_PLAINLY_NECK, _LEAST_FOOT, _PLAINLY_FOOT = 0.75, 0.6, 0.85  # their widths, as shares of the body's
 _END, _RING = 0.38, 0.005  # the share of the height in which a neck is looked for, in rings so thick
 _HEEL, _NOISY_TOP = 0.01, 0.0065  # left out of those ends
 _LIKELY_NECK = 0.96  # the least radius at the upper end, as a share of that at the lower
@@ -92,17 +92,20 @@ def mouth_up(arrival: Arrival) -> Miss | None:
 
 
 def neck_up(arrival: Arrival) -> Miss | None:
-    """It is narrowest near the top. A jar's lid may be as wide as the jar, but there is a groove under it."""
-    if arrival.cut_off:
-        return None if _widths(arrival)[:2].max() > _LEAST_FOOT else Miss.NOT_UPRIGHT
+    """Its foot is wide, and its top narrow. A jar's lid may be as wide, but has a groove under it."""
+    widths = _widths(arrival)
+    if widths[:2].max() <= (_PLAINLY_FOOT if arrival.cut_off else _LEAST_FOOT):
+        return Miss.NOT_UPRIGHT
+    if arrival.cut_off or 0 < widths[-1] < _PLAINLY_NECK:
+        return None
+    if arrival.seen_once:
+        return Miss.PLACE_NOT_CONFIRMED
     end = _END * arrival.height
     upper = _radii(arrival.points, arrival.height - end, arrival.height - _NOISY_TOP)
     lower = _radii(arrival.points, _HEEL, end)
-    if upper and lower and not arrival.seen_once:
+    if upper and lower:
         return None if min(upper) < _LIKELY_NECK * min(lower) else Miss.NOT_UPRIGHT
-    if any(0 < width < _PLAINLY_NECK for width in _widths(arrival)[-2:]):
-        return None
-    return Miss.PLACE_NOT_CONFIRMED if arrival.seen_once or lower else Miss.NOT_UPRIGHT
+    return Miss.PLACE_NOT_CONFIRMED if lower else Miss.NOT_UPRIGHT
 
 
 def body_plumb(arrival: Arrival) -> Miss | None:
