@@ -27,6 +27,7 @@ from appliance.settings import Length, Pose, Settings
 from appliance.turning import UPSIDE_DOWN, as_it_lies, laid_down, lie_on_supports, put_aside, spots_aside
 
 _MOST_OBJECTS, _MOST_IMAGINED, _ROUNDS = 3, 12, 8
+_SOUND = 0.4  # a grasp's own value, below which a finger often lands on the object
 _PROMISING = 0.9  # the value of the plan that would follow, at which no other move is tried
 _HALF_WAY = 0.5  # what that value is worth if the plan would only turn the object over
 _IN_HOPE = 0.3  # the worth of a move that only makes room
@@ -101,6 +102,7 @@ class Shifter:
         errand = replace(errand, goal=lifter.goal, place_region=None, focus=Focus(left=others))
         checks = replace(self.checks, goal=lifter.goal, refused=[])
         trials = lifter.deliberation(errand, checks, int(self.rng.integers(2**31))).sound_grasps()
+        trials = trials[trials.value(Stage.GRASP) >= _SOUND]
         sizes, frame = trials.sizes.copy(), from_pose(movable.pose)
         sizes[:, SIZES.index("radius")], sizes[:, SIZES.index("height")] = movable.radius, movable.height
         trials = replace(trials, sizes=sizes).looking_at(np.tile(frame, (len(trials), 1, 1)))

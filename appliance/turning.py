@@ -13,9 +13,8 @@ from appliance.placing import clear_places, in_load, is_by_neck, load_of
 from appliance.plan import Plan
 
 UPSIDE_DOWN = np.radians(135)
-_INSET = 0.1  # it may roll, and must stay where it can be picked
+_INSETS = 0.1, 0.06  # it may roll, and must stay where it can be picked. The second is for a crowded table.
 _A_METRE_OUT, _AS_GOOD = 0.3, 0.015  # from the middle, and of two spots: both in metres of room
-_ROLL = 0.02  # room for it to roll in, once it is let go
 _NEIGHBOURS = 1.35  # points so much further from the axis than most are another object's
 _BESIDE, _LEAST_BRIM = 0.02, 10  # so near to the object, so many cells
 _SIDEWAYS = np.cos(np.radians(35))
@@ -26,8 +25,9 @@ def spots_aside(
 ) -> tuple[Trials, Array]:
     """Each trial with a spot from which it may be picked again, and whether that has room enough."""
     scene, chosen = errand.scene, trials.chosen.copy()
-    room = np.where(scene.cells_in(errand.pick_region, _INSET), scene.room, 0).clip(0).ravel()
     centres, needed = scene.cell_centres.reshape(-1, 3), trials.size("radius").min(initial=np.inf)
+    rooms = [(scene.cells_in(errand.pick_region, inset) * scene.room).clip(0).ravel() for inset in _INSETS]
+    room = next((each for each in rooms if each.max() >= needed), rooms[-1])
     outwards = np.linalg.norm((centres - scene.workspace.centre)[:, :2], axis=1)
     merits = np.where(room >= min(needed, room.max()), room - _A_METRE_OUT * outwards, -np.inf)
     cells = rng.choice(np.flatnonzero(merits >= merits.max() - (_AS_GOOD if roomiest else 1)), len(trials))
@@ -78,7 +78,7 @@ def laid_down(scene: Scene, trials: Trials) -> Trials:
         flank = np.percentile(radii[radii <= _NEIGHBOURS * np.median(radii)], 97)
         axes = np.column_stack([(0, 0, 1), np.cross(up, (0, 0, 1)), up])
         chosen[row, Stage.HELD] = held @ rigid(axes, (0, 0, load.height / 2) - flank * up)
-        sizes[row, SIZES.index("radius")] = np.hypot(load.height / 2, flank) + _ROLL
+        sizes[row, SIZES.index("radius")] = np.hypot(load.height / 2, flank)
         sizes[row, SIZES.index("height")] = flank + load.radius
     return replace(trials, chosen=chosen, sizes=sizes)
 

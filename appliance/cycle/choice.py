@@ -28,6 +28,8 @@ _QUICK_S = 6.6  # of the route at production speeds: with the views and the fing
 _A_SECOND_MORE = 0.06  # of the plan's value
 _SHOULDER_SWEEP = 0.25  # around the base's axis, so low that it would strike what lies there
 _A_METRE_INTO_IT = 0.3
+# A grasp's own value, and the cost of falling short. Such a grasp has little room for an arm's errors.
+_SOUND, _UNSOUND = 0.75, 0.3
 _SAME_JOINTS = 0.001
 
 
@@ -104,7 +106,8 @@ def _is_settled(decision: Decision, enough: float) -> bool:
 def _worth(plan: Plan) -> float:
     if in_load(plan.load, plan.world_from_pick, _spot(plan)[None])[0]:
         return 0.0  # it would go back where it is, or on top of itself, and no look could confirm that
-    return plan.value - _A_SECOND_MORE * _overtime(plan) - _A_METRE_INTO_IT * _fall_into_sweep(plan)
+    risks = _A_METRE_INTO_IT * _fall_into_sweep(plan) + _UNSOUND * max(_SOUND - plan.pick_value, 0.0)
+    return plan.value - _A_SECOND_MORE * _overtime(plan) - risks
 
 
 def _overtime(plan: Plan) -> float:

@@ -13,7 +13,7 @@ from appliance.hse3s.trials import Stage, Trials
 from appliance.kernels import kernel, transformed
 from appliance.opinions.ends import turned_end_for_end
 
-_LYING = 0.5  # the sine of its axis's slope
+_LYING = 0.8  # the sine of its axis's slope
 _END, _DEEPEST = 0.01, 0.04  # around an end, and into a mouth
 _RIM = 0.002, 0.016  # from an end: where its radius is measured
 _ACROSS, _ROOF, _FLOOR = 0.65, 0.3, -0.65  # as shares of that radius
