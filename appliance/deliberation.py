@@ -4,7 +4,7 @@ Cheap checks come early, so that the networks are not spent on trials which coul
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from appliance.hse3s.foresight import Foresight, slid
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.opinions.choose import Opinion
+from appliance.placing import are_by_neck
 from appliance.plan import Plan, Reason
 from appliance.rescue import Check, rescued
 from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, put_aside, spots_aside
@@ -22,6 +23,7 @@ from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, put_aside
 _NARROW = 0.55  # the breadth of the first search
 _CONFIDENT = 0.95  # a plan of this value needs no second search
 _MOST_RESCUES = 12
+_TO_BE_TIPPED = 0.2  # the least value of a grasp by the neck: it is low for fear of a droop
 
 
 @dataclass
@@ -153,24 +155,30 @@ class Deliberation:
             in_the_way = lie_on_supports(self.scene, trials, self.goal.support_height)
             wanted = in_the_way if np.any(in_the_way & (values >= threshold)) else wanted
         rows = np.argsort(-values, kind="stable")
-        rows = rows[(values[rows] >= threshold) & wanted[rows]]
-        trials, values = trials[rows], values[rows]
-        return self._stand_aside(trials, values) or self._lay_aside(trials, values)
+        trials, values, sound = trials[rows], values[rows], ((values >= threshold) & wanted)[rows]
+        by_neck = are_by_neck(trials)  # so it would droop, and could not be laid down
+        tipped, laid = by_neck & (values >= _TO_BE_TIPPED), sound & ~by_neck
+        return (
+            self._stand_aside(trials[sound], values[sound])
+            or self._stand_aside(trials[tipped], values[tipped], must_tip=True)
+            or self._lay_aside(trials[laid], values[laid])
+        )
 
-    def _stand_aside(self, trials: Trials, values: Array) -> Plan | None:
+    def _stand_aside(self, trials: Trials, values: Array, must_tip: bool = False) -> Plan | None:
         """Upright it takes the least room, and is easy to pick. That is half a job if it wants a support."""
         if self.goal.support != "object":
             return None
         with self.watch("spot"):
             moved, fit = spots_aside(self.errand, trials, self.search.rng)
-            odds = self.search.valued(moved[fit]).value(Stage.OUTCOME)  # it may topple, as at any place
-            fit[fit] = odds >= self.search.schedule.outcome.threshold
-        return put_aside(self.checks, trials[fit], moved[fit], values[fit], across=False)
+            if not must_tip:  # it may topple, as at any place. The networks know nothing of tipping.
+                odds = self.search.valued(moved[fit]).value(Stage.OUTCOME)
+                fit[fit] = odds >= self.search.schedule.outcome.threshold
+        return put_aside(replace(self.checks, must_tip=must_tip), moved[fit], values[fit], across=False)
 
     def _lay_aside(self, trials: Trials, values: Array) -> Plan | None:
         with self.watch("spot"):
             moved, fit = spots_aside(self.errand, laid_down(self.scene, trials), self.search.rng)
-        return put_aside(self.checks, trials[fit], moved[fit], values[fit], across=True)
+        return put_aside(self.checks, moved[fit], values[fit], across=True)
 
 
 def with_spots(search: Search, errand: Errand, trials: Trials) -> Trials:

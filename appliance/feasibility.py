@@ -1,7 +1,7 @@
 """Whether the hand and the arm can carry a trial out, and the plan for the first that they can."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -11,20 +11,22 @@ from appliance.hand import Hand
 from appliance.hse3s.goal import Goal
 from appliance.hse3s.schedule import Level
 from appliance.hse3s.trials import Stage, Trials
+from appliance.motion.route import Route
 from appliance.perception.scene import Scene
 from appliance.placing import (
+    are_by_neck,
     can_lift,
     can_pick,
     can_seat,
     can_stand,
     clear_places,
-    is_by_neck,
     load_of,
     opening_of,
 )
 from appliance.plan import Decision, Plan, Reason
 from appliance.reach import Reach
 from appliance.stopwatch import Stopwatch
+from appliance.tipping import tipped_load
 
 # A route that fails costs as much as several that succeed.
 MOST_REFUSALS, _REFUSALS_A_PICK = 16, 3
@@ -43,6 +45,7 @@ class Feasibility:
     watch: Stopwatch = field(default_factory=Stopwatch)
     dropped: Counter[str] = field(default_factory=Counter)
     refused: list[Transform] = field(default_factory=list)  # picks for which the arm found no route
+    must_tip: bool = False  # the load up on its foot. Otherwise it is only tipped where it can be.
 
     def is_new(self, trials: Trials) -> Array:
         """Unlike any pick that failed in an earlier attempt, or that the arm has been refused a route to."""
@@ -126,16 +129,24 @@ class Feasibility:
         near = np.linalg.norm(picks[:, :3, 3] - others[..., :3, 3], axis=-1) < _SAME_SPOT
         return np.sum(near & (np.abs(cosines[..., 0]) > _SAME_WAY) & (cosines[..., 2] > _SAME_WAY), axis=0)
 
+    def _routes(self, arm: Reach, trial: Trials, opening: float, places: Transform) -> Iterator[Route | None]:
+        pick = self.scene.world_from_table @ trial.pick[0]
+        if self.goal.support != "none" and (tipped := tipped_load(self.hand, self.scene, trial)):
+            yield arm.router.route(arm.joints, pick, opening, places, tipped)
+        if not self.must_tip:
+            yield arm.router.route(arm.joints, pick, opening, places, load_of(trial))
+
     def _plan(self, trial: Trials, places: Transform, value: float) -> Plan | None:
         pick, load, route = self.scene.world_from_table @ trial.pick[0], load_of(trial), None
         width = float(trial.size("width")[0])
         opening = round(float(opening_of(self.hand, trial)[0]), 4)
         if self.arm is None:
             place = places[np.argmin(angle_between(places, pick))]
-        elif route := self.arm.router.route(self.arm.joints, pick, opening, places, load):
+        elif route := next(filter(None, self._routes(self.arm, trial, opening, places)), None):
             pick, place, load = route.base_from_pick, route.base_from_place, route.load
         else:
             return None
         values = round(float(trial.value(Stage.GRASP)[0]), 4), round(value, 4)
-        glances, by_neck = trial.glances(0, self.levels), self.goal.support != "none" and is_by_neck(trial)
+        glances = trial.glances(0, self.levels)
+        by_neck = self.goal.support != "none" and bool(are_by_neck(trial)[0])
         return Plan(pick, place, opening, width, load, *values, route, glances, trial=trial, by_neck=by_neck)

@@ -18,6 +18,7 @@ class Load:
     radius: float
     height: float
     is_estimate: bool = True
+    tipping: tuple[Transform, ...] = ()  # the poses that it takes before it is lifted, in its frame as it lay
 
     @property
     def doubt(self) -> float:

@@ -99,8 +99,9 @@ def load_of(trial: Trials) -> Load:
     )
 
 
-def is_by_neck(trial: Trials) -> bool:
-    return load_of(trial).hangs_by_neck(float(trial.size("width")[0]))
+def are_by_neck(trials: Trials) -> Array:
+    widths = enumerate(trials.size("width").tolist())
+    return np.array([load_of(trials[row : row + 1]).hangs_by_neck(width) for row, width in widths], bool)
 
 
 def in_load(load: Load, table_from_tcp: Transform, points: Points) -> Array:

@@ -21,6 +21,7 @@ from appliance.hse3s.trials import SIZES, Stage, Trials
 from appliance.inference.settings import InferenceSettings
 from appliance.objects.found import Found
 from appliance.perception.scene import Scene
+from appliance.placing import are_by_neck
 from appliance.plan import Decision, Plan
 from appliance.planner import Planner
 from appliance.settings import Length, Pose, Settings
@@ -92,7 +93,7 @@ class Shifter:
             is_upended = trials.held[0, 2, 2] < np.cos(UPSIDE_DOWN)
             lying = laid_down(scene, trials) if is_upended and turn % 2 == 0 else as_it_lies(own, trials)
             moved, fit = spots_aside(self.errand, lying, self.rng, roomiest=turn < 2)
-            if plan := put_aside(checks, trials[fit], moved[fit], values[fit], across=not is_upended):
+            if plan := put_aside(checks, moved[fit], values[fit], across=not is_upended):
                 yield plan, self._promise(plan, movable, trials[:1])
 
     def _grasps(self, lifter: Planner, movable: Movable) -> tuple[Trials, Array]:
@@ -102,15 +103,16 @@ class Shifter:
         errand = replace(errand, goal=lifter.goal, place_region=None, focus=Focus(left=others))
         checks = replace(self.checks, goal=lifter.goal, refused=[])
         trials = lifter.deliberation(errand, checks, int(self.rng.integers(2**31))).sound_grasps()
-        trials = trials[trials.value(Stage.GRASP) >= _SOUND]
         sizes, frame = trials.sizes.copy(), from_pose(movable.pose)
         sizes[:, SIZES.index("radius")], sizes[:, SIZES.index("height")] = movable.radius, movable.height
         trials = replace(trials, sizes=sizes).looking_at(np.tile(frame, (len(trials), 1, 1)))
+        trials = trials.concluding(Stage.HELD)
+        trials = trials[(trials.value(Stage.GRASP) >= _SOUND) & ~are_by_neck(trials)]
         middle = frame[:3] @ (0, 0, movable.height / 2, 1)
         levers = np.cross(middle - trials.pick[:, :3, 3], trials.pick[:, :3, 0])[:, 2]
         values = trials.value(Stage.OUTCOME)
         rows = np.argsort(_A_METRE_OFF_CENTRE * np.abs(levers) - values, kind="stable")
-        return trials.concluding(Stage.HELD)[rows], values[rows]
+        return trials[rows], values[rows]
 
     def _promise(self, plan: Plan, movable: Movable, trial: Trials) -> float:
         scene, goal = self.errand.scene, self.errand.goal

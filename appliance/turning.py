@@ -9,7 +9,7 @@ from appliance.feasibility import Feasibility
 from appliance.geometry import Array, Points, Transform, invert, rigid, transform_points, turn_about_z, unit
 from appliance.hse3s.trials import SIZES, Stage, Trials
 from appliance.perception.scene import THINNEST_OBJECT, Scene
-from appliance.placing import clear_places, in_load, is_by_neck, load_of
+from appliance.placing import clear_places, in_load, load_of
 from appliance.plan import Plan
 
 UPSIDE_DOWN = np.radians(135)
@@ -35,8 +35,8 @@ def spots_aside(
     return replace(trials, chosen=chosen), room[cells] >= trials.size("radius")
 
 
-def put_aside(checks: Feasibility, trials: Trials, moved: Trials, values: Array, across: bool) -> Plan | None:
-    """`moved` are the same trials with their new bases and spots. With `across`, x points left or right."""
+def put_aside(checks: Feasibility, moved: Trials, values: Array, across: bool) -> Plan | None:
+    """The trials have their new bases and spots. With `across`, x points left or right."""
 
     def places(trial: Trials) -> Transform:
         turns = checks.scene.world_from_table @ clear_places(checks.hand, checks.scene, trial)
@@ -44,10 +44,7 @@ def put_aside(checks: Feasibility, trials: Trials, moved: Trials, values: Array,
 
     checks.refused.clear()  # it was other places that they had no route to
     found = checks.first(moved, values, places_for=places)
-    if not (isinstance(found, Plan) and found.trial):
-        return None
-    unmoved = trials[np.all(trials.pick == found.trial.pick, axis=(1, 2))]
-    return replace(found, turns_over=True, by_neck=is_by_neck(unmoved))
+    return replace(found, turns_over=True) if isinstance(found, Plan) else None
 
 
 def as_it_lies(points: Points, trials: Trials) -> Trials:

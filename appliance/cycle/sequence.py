@@ -41,7 +41,7 @@ from appliance.shifting import Movable
 from appliance.stopwatch import Stopwatch
 
 MOST_MISSES = 3
-MOST_TURNS = 2
+MOST_TURNS = 3
 MOST_SEARCHES = 10  # for one decision
 _SEARCHES_FOR_A_PREFERENCE = 3
 _LET_GO_WRONGLY = (Miss.NOT_UPRIGHT, Miss.MISPLACED)

@@ -76,6 +76,18 @@ def follow_line(
     return path
 
 
+def follow_poses(body: Body, world: World, start: Joints, base_from_flanges: Transform) -> Joints | None:
+    """The joints at the last of them, if the arm is clear at all. They must be no more than a step apart."""
+    joints = start
+    for pose in base_from_flanges:
+        following = inverse_near(body.dh, pose, joints)
+        if following is None or np.abs(following - joints).max() > _MOST_TURN / 2:
+            return None
+        if not len(follow_line(body, world, joints := following, (0.0, 0.0, 0.0), 0, Travel.AT_WORK)):
+            return None
+    return joints
+
+
 @kernel
 def stances(
     body: Body, world: World, base_from_flanges: Transform, back_off: float, first_only: bool

@@ -5,7 +5,7 @@ from itertools import pairwise
 import numpy as np
 from pydantic import BaseModel
 
-from appliance.geometry import Array, Transform, angle_between, rigid
+from appliance.geometry import Array, Transform, angle_between, interpolate
 from appliance.motion.kinematics import Joints
 from appliance.motion.route import Move, Route, backwards
 from appliance.motion.router import Router
@@ -64,10 +64,13 @@ def _stored(ways: list[list[Move]]) -> list[list[Waypoint]]:
 
 def _is_on(router: Router, before: Move, move: Move, joints: Joints, base_from_tcp: Transform) -> bool:
     """Judged at the hand: where the arm is stretched, a millimetre there is a degree at the elbow."""
-    position, nearest_joints = base_from_tcp[:3, 3], _nearest(joints, before.joints, move.joints)
+    position = base_from_tcp[:3, 3]
+    nearest_joints = before.joints + (move.joints - before.joints) * _share(
+        joints, before.joints, move.joints
+    )
     if move.straight:
-        line = before.base_from_tcp[:3, 3], move.base_from_tcp[:3, 3]
-        nearest = rigid(move.base_from_tcp[:3, :3], _nearest(position, *line))
+        share = _share(position, before.base_from_tcp[:3, 3], move.base_from_tcp[:3, 3])
+        nearest = interpolate(before.base_from_tcp, move.base_from_tcp, np.array([share]))[0]
     else:
         nearest = router.move(False, nearest_joints).base_from_tcp
     return bool(
@@ -77,7 +80,7 @@ def _is_on(router: Router, before: Move, move: Move, joints: Joints, base_from_t
     )
 
 
-def _nearest(point: Array, start: Array, end: Array) -> Array:
-    """On the segment between the two."""
+def _share(point: Array, start: Array, end: Array) -> float:
+    """Of the way between the two, at which it comes nearest to the point."""
     along = end - start
-    return start + along * np.clip((point - start) @ along / max(along @ along, 1e-12), 0, 1)
+    return float(np.clip((point - start) @ along / max(along @ along, 1e-12), 0, 1))

@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from itertools import islice
+from itertools import islice, pairwise
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from appliance.geometry import Array, Points, Transform, invert, rigid
+from appliance.geometry import Array, Points, Transform, interpolate, invert, rigid
 from appliance.hand import APPROACH, Hand
 from appliance.load import Load
 from appliance.motion.body import Body, body_of, holding
@@ -28,6 +28,7 @@ _FLIPS = np.array([np.eye(4), np.diag([-1.0, -1.0, 1.0, 1.0])])  # the hand as a
 # A route has rivals and a time budget: so many pairs of stops are tried, with so many samples a detour.
 _ROUNDS = ((8, 0), (2, 150))
 _MOVE_SAMPLES = 2000  # a single move has neither
+_TIPPING_STEPS = np.arange(1, 17) / 16  # of one of its moves, in which the wrist travels up to 16 cm
 
 
 class Router:
@@ -91,8 +92,8 @@ class Router:
     ) -> Route | None:
         """To whichever of the places is the least travel, from `start_joints` and back to them.
 
-        The caller has checked the hand and the load against the cloud and the table for the approach, the
-        lift, the lowering and the withdrawal. All else is checked here.
+        The caller has checked the hand and the load against the cloud and the table for the approach, any
+        tipping, the lift, the lowering and the withdrawal. All else is checked here.
         """
         return next(self.routes(start_joints, base_from_pick, opening, base_from_places, load), None)
 
@@ -112,6 +113,8 @@ class Router:
         loads = [replace(load, tcp_from_object=flip @ load.tcp_from_object) for flip in _FLIPS]
         loaded = [holding(empty, each, self._flange_from_tcp) for each in loads]
         picks = self._stops(base_from_pick[None], empty, loaded, is_place=False)
+        tippings = [self._tipping(each) for each in loads]
+        picks = [replace(pick, tipping=tippings[pick.flip]) for pick in picks]
         if not any(pick.is_usable for pick in picks):
             self.refusals["pick"] += 1
             return
@@ -148,7 +151,7 @@ class Router:
                             start=self.move(False, start),
                             to_pick=self._moves(to_pick),
                             approach=self._straight([pick.joints]),
-                            lift=self._straight(transfer.up),
+                            lift=self._straight(pick.tipped + transfer.up),
                             transfer=self._by_joints(transfer.across),
                             lower=self._straight(transfer.down),
                             withdraw=self._straight([place.behind.foot]),
@@ -177,6 +180,11 @@ class Router:
         body = holding(body_of(self._robot, self._hand, opening), route.load, self._flange_from_tcp)
         sunk = self.raised(route.lower[-1], -depth)
         return sunk is not None and is_clear(body, self._world, sunk.joints, Travel.AT_WORK)
+
+    def _tipping(self, load: Load) -> list[Transform]:
+        tcps = [load.tcp_from_object @ pose @ invert(load.tcp_from_object) for pose in load.tipping]
+        moves = (interpolate(*ends, _TIPPING_STEPS) for ends in pairwise([np.eye(4), *tcps]))
+        return [self._flange_from_tcp @ move @ self._tcp_from_flange for move in moves]
 
     def _stops(
         self, base_from_tcps: Transform, empty: Body, loaded: list[Body], is_place: bool

@@ -1,14 +1,16 @@
 """A pick or a place on one branch, and the two straight ways out of it."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from appliance.geometry import Transform
 from appliance.hand import APPROACH
 from appliance.motion.body import Body
 from appliance.motion.collisions import Travel
 from appliance.motion.crossing import Shaft
 from appliance.motion.kinematics import Joints, forward
-from appliance.motion.paths import STEP, follow_line
+from appliance.motion.paths import STEP, follow_line, follow_poses
 from appliance.motion.world import World, with_load_left
 
 _BACK = round(APPROACH / STEP)
@@ -26,15 +28,26 @@ class Stop:
     loaded: Body
     world: World
     is_place: bool
+    tipping: Sequence[Transform] = ()  # by move before the lift: the flange at each step, in its frame here
 
     @cached_property
     def is_usable(self) -> bool:
-        return self.behind is not None and self.above.has_exit
+        return self.behind is not None and len(self.tipped) == len(self.tipping) and self.above.has_exit
+
+    @cached_property
+    def tipped(self) -> list[Joints]:
+        """After each move of the tipping, for as far as the arm can follow it."""
+        here, path = forward(self.empty.dh, self.joints), [self.joints]
+        for poses in self.tipping:
+            if (joints := follow_poses(self.loaded, self.world, path[-1], here @ poses)) is None:
+                break
+            path.append(joints)
+        return path[1:]
 
     @cached_property
     def above(self) -> Shaft:
         """For the loaded hand."""
-        return Shaft(self.loaded, self.world, self.joints, at_work=True)
+        return Shaft(self.loaded, self.world, [self.joints, *self.tipped][-1], at_work=True)
 
     @cached_property
     def behind(self) -> Shaft | None:
