@@ -57,7 +57,7 @@ class Table:
     pick_region: Box | None = None
     place_region: Box | None = None
     confirmed: Sequence[Array] = ()  # the spots at which this job has seen its objects stand
-    faulted: Sequence[Array] = ()  # and those at which it has seen one go wrong
+    faulted: Sequence[Array] = ()  # and those at which it, or this order, has seen one go wrong
 
     def for_any(self) -> Intent:
         """One pick and place, of whichever object the policy likes.

@@ -14,7 +14,7 @@ from appliance.cycle.orders import Miss, Order
 from appliance.cycle.quarry import Quarry
 from appliance.cycle.survey import Survey, Surveyor
 from appliance.cycle.towers import Tower
-from appliance.geometry import invert
+from appliance.geometry import Array, invert
 from appliance.perception.scene import Scene
 from appliance.plan import Plan
 from appliance.zones import Zone
@@ -32,6 +32,8 @@ class Purpose:
     def __post_init__(self) -> None:
         self._quarry = Quarry(self.order.object_id) if self.order.object_id else None
         self._sites: Sequence[Tower] = ()
+        self._spots: list[Array] = []  # of this cycle's attempts
+        self._faulted = self.job.faulted if self.job else []
 
     def survey(self, looks: Sequence[Look]) -> Survey:
         """It becomes the cell's last look."""
@@ -46,6 +48,7 @@ class Purpose:
             region(order.pick_region),
             region(order.place_region),
             job.confirmed if job else (),
+            self._faulted,
         )
         if self._quarry:
             return table.for_one(self._quarry.among(self.inventory.identify(survey)))
@@ -66,6 +69,7 @@ class Purpose:
         """Before the arm does, for a fault may end the attempt at any point."""
         hands = np.array([plan.world_from_pick, plan.world_from_place])
         bases = (invert(scene.world_from_table) @ hands @ plan.load.tcp_from_object)[:, :3, 3]
+        self._spots.append(bases[1])
         if self._quarry:
             self._quarry.handled(bases)
         if self.job:
@@ -74,5 +78,5 @@ class Purpose:
             self.inventory.tower = replace(site, is_growing=True)
 
     def missed(self, miss: Miss) -> None:
-        if self.job and miss is Miss.NOT_UPRIGHT:
-            self.job.faulted.append(self.job.spots[len(self.job.steps) - 1])
+        if miss is Miss.NOT_UPRIGHT:
+            self._faulted.append(self._spots[-1])
