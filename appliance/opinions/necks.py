@@ -1,4 +1,4 @@
-"""Which way up a pill jar is, by the groove under its lid. That is narrower than a gaze's pixel."""
+"""Whether it has a neck, and at which end. The groove under a jar's lid is narrower than a gaze's pixel."""
 
 import numpy as np
 
@@ -8,24 +8,21 @@ from appliance.hse3s.trials import Trials
 from appliance.kernels import kernel, transformed
 from appliance.opinions.ends import turned_end_for_end
 
-_TALLEST = 0.145  # anything taller shows its neck to the networks, and may have a waist
+_TALLEST = 0.145  # anything taller shows its way up to the networks, and may have a waist
 _HEEL, _END = 0.009, 0.34  # a neck is looked for from this far in, to this share of the height
 _SLICE, _SLICES_A_RING, _LEAST_POINTS = 0.002, 3, 6
 _STEP = 0.00025  # of the radius
 _MARGIN, _STRAYS = 0.012, 0.015  # around the estimate, and the share of the points there that are not its own
 _HIDDEN_BASE = 0.004  # the points of one that stands begin above the table's noise
-_PLAINLY = 0.99
+_NECK = 0.92  # the most that its radius can be, as a share of the other end's least
 
 
 def checked_for_necks(search: Search, trials: Trials) -> Trials:
-    """Each short object with its narrower end up."""
-    wrong = trials.size("height") < _TALLEST
-    lower, upper, tops = ends_of(
-        search.scene.fine.points, invert(trials.held[wrong]), trials.sizes[wrong, 1:].copy()
-    ).T
-    is_inverted = lower < _PLAINLY * upper
-    wrong[wrong] = is_inverted
-    return turned_end_for_end(search, trials, wrong, tops[is_inverted])
+    """A short object gets its narrower end up. What is plainly without a neck may be a can, and is left."""
+    lower, upper, tops = ends_of(search.scene.fine.points, invert(trials.held), trials.sizes[:, 1:].copy()).T
+    wrong = (lower < _NECK * upper) & (trials.size("height") < _TALLEST)
+    kept = wrong | ~(upper >= _NECK * lower)  # an end that does not show is NaN
+    return turned_end_for_end(search, search.keep(trials, kept, "no neck"), wrong[kept], tops[wrong])
 
 
 @kernel

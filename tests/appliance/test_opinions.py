@@ -15,6 +15,7 @@ from appliance.perception.scene import scene_in_base
 from train_sim.shapes.bottles import bottle
 from train_sim.shapes.families import weigh
 from train_sim.shapes.shape import Thing
+from train_sim.shapes.solids import ring, stack
 from train_sim.task_file import load_task
 
 
@@ -53,6 +54,12 @@ def test_a_pill_jar_ends_with_its_lid_up_whichever_way_it_was_taken(see, seed):
     checked = checked_for_necks(searching("bottles", see(jar)), both_ways(jar, 0.05, error=0.007))
     assert np.all(checked.held[:, :3, 2] @ jar.up > 0.99)
     assert np.abs(checked.held[:, :3, 3] - jar.pose[:3, 3]).max() < 0.004
+
+
+def test_a_can_is_no_bottle_whichever_way_it_was_taken(see, rng):
+    can = lying(weigh("can", stack([ring(0.033, 0.0), ring(0.033, 0.115)]), rng), 1.0)
+    search = searching("bottles", see(can))
+    assert not len(checked_for_necks(search, both_ways(can, 0.066))) and search.dropped["no neck"] == 2
 
 
 def test_a_mug_that_shows_its_ends_is_righted_if_held_by_its_body_and_dropped_if_by_its_rim(see, mug):

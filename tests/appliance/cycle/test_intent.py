@@ -7,18 +7,24 @@ import pytest
 
 from appliance.config import CellConfig
 from appliance.cycle.intent import Table
+from appliance.cycle.inventory import Inventory
+from appliance.cycle.orders import Miss, Order
+from appliance.cycle.purpose import Purpose
 from appliance.cycle.quarry import Quarry
 from appliance.cycle.survey import Survey, Surveyor
 from appliance.cycle.towers import Tower
 from appliance.focus import Focus, Voxels
 from appliance.geometry import rigid
+from appliance.load import Load
 from appliance.objects.found import Found
 from appliance.objects.recogniser import recogniser_for
 from appliance.perception.scene import scene_in_base
-from appliance.plan import Reason
+from appliance.plan import Plan, Reason
 from appliance.planner import planner_for
 from tests.appliance.cycle.evidence_survey import looks_at
 from tests.cell_support import box
+from train_sim.shapes.bottles import bottle
+from train_sim.shapes.families import make, weigh
 from train_sim.shapes.shape import Thing
 
 CONFIG = CellConfig()
@@ -35,6 +41,20 @@ def test_a_sure_stranger_is_left_unless_the_bundle_has_been_taught(mug, rng):
     for unsure in (replace(surveyor, is_taught=True), replace(surveyor, task="an_owners"), mugs):
         lazy = replace(survey, surveyor=unsure)
         assert Table(lazy).for_any().foci == [None] and "found" not in vars(lazy)
+
+
+def test_a_bottle_that_was_seen_not_to_be_upright_is_not_finished_whatever_the_recogniser_says(rng):
+    coaster = Thing(make("coaster", rng), rigid(position=(0.5, 0, 0)))
+    standing = Thing(weigh("bottle", bottle(rng, "round"), rng), rigid(position=(0.5, 0, coaster.top)))
+    surveyor = Surveyor(recogniser_for("bottles", CONFIG), "bottles", planner_for("bottles", CONFIG).goal)
+    purpose = Purpose(CONFIG, surveyor, Inventory(), 1, Order(task="bottles"), None)
+    survey = purpose.survey(looks_at([coaster, standing], rng))
+    assert purpose.intent(survey, []).foci[-1].verdict is Reason.ALREADY_PLACED
+    plan = Plan(np.eye(4), standing.pose, 0.085, 0.05, Load(np.eye(4), 0.03, 0.2), 1, 1, None, ())
+    purpose.set_out(plan, survey.scene)
+    purpose.missed(Miss.NOT_UPRIGHT)
+    focus = purpose.intent(survey, []).foci[-1]
+    assert focus.verdict is None and not focus.bars(survey.scene.starts).any()
 
 
 def test_a_planner_picks_only_what_the_focus_allows_and_places_on_no_stranger(see):
