@@ -25,6 +25,7 @@ _MARGIN = 0.008
 _MOST_SHRINKAGE = 0.035  # of what fills a zone: it may have been nudged, or be partly hidden
 _MOVED = 0.005  # from all that was seen before
 _MOST_NEW_POINTS, _LEAST_SEEN_AGAIN = 12, 0.5
+_A_SURFACE = 6  # points that near. What the camera smears past an edge is sparser, and new each time.
 
 
 class Zone(Settings):
@@ -77,7 +78,8 @@ def is_unchanged(before: Points, scene: Scene, zone: Zone) -> bool:
     own = before[zone.contains(before, scene.world_from_table)]
     if not len(now) or not len(own):
         return False
-    return bool(_far(now, before).sum() <= _MOST_NEW_POINTS and np.mean(~_far(own, now)) >= _LEAST_SEEN_AGAIN)
+    new = KDTree(now).query_ball_point(now[_far(now, before)], _MOVED, return_length=True) >= _A_SURFACE
+    return bool(new.sum() <= _MOST_NEW_POINTS and np.mean(~_far(own, now)) >= _LEAST_SEEN_AGAIN)
 
 
 def _far(points: Points, others: Points) -> Array:
