@@ -18,6 +18,7 @@ from train_sim.physics import World
 from train_sim.shapes.families import weigh
 from train_sim.shapes.shape import Thing
 from train_sim.shapes.solids import ring, stack
+from train_sim.tasks import TILT_TOLERANCE
 
 CONFIG = CellConfig()
 ROBOT, HAND = CONFIG.robot, CONFIG.hand
@@ -56,7 +57,7 @@ def droop(flask, hands):
     """In degrees, once the hand has been through those poses."""
     world = World([flask], HAND)
     world.put_hand(PICK, 0.06)
-    world.grip(0.0, 100.0)
+    world.grip(0.0, 235.0)  # as a cycle holds a neck
     world.step(200)
     world.follow(np.repeat(hands, 8, axis=0))
     world.step(200)
@@ -69,8 +70,8 @@ def test_it_keeps_its_place_in_the_hand_if_tipped_and_droops_if_lifted_as_it_lie
     route = tipping[1].route
     way = replay(ROBOT, route.approach[-1].joints, route.lift)
     hands = np.array([forward(ROBOT.dh, joints) for joints in way]) @ ROBOT.flange_from_tcp(HAND)
-    assert droop(flask, hands) < 6
-    assert droop(flask, rigid(position=np.outer(np.linspace(0, 0.3, 50), (0, 0, 1))) @ PICK) > 30
+    straight_up = rigid(position=np.outer(np.linspace(0, 0.3, 50), (0, 0, 1))) @ PICK
+    assert droop(flask, hands) < 6 < np.degrees(TILT_TOLERANCE) < droop(flask, straight_up)
 
 
 def test_the_arm_is_clear_all_through_the_tipping_and_has_a_way_out_of_it(tipping):

@@ -24,7 +24,7 @@ BATCH = 256
 _VISITS_A_ROUND = 24
 _LESSONS_A_ROUND = 12
 _LESSONS_AT_HAND = 150
-_RETAKES, _RETAKES_A_ROUND = 3, 10  # a scene that was mastered teaches little, and soon most are
+_RETAKES, _RETAKEN_SHARE = 3, 0.42  # a scene that was mastered teaches little, and soon most are
 _REPLAY = 40_000
 _USUAL_PIXELS = 32  # of larger gazes there are fewer in the replay, and in a batch
 _USES_A_GAZE = 3
@@ -121,7 +121,8 @@ class Learner(ABC):
 
     def _draw_lessons(self, rng: Generator) -> tuple[list[Any], list[Any]]:
         """Any, and some in which the policy has blundered. Each is seen afresh."""
-        retaken = [self._retakes.pop() for _ in range(min(len(self._retakes), _RETAKES_A_ROUND))]
+        count = min(len(self._retakes), int(_RETAKEN_SHARE * _VISITS_A_ROUND))
+        retaken = [self._retakes.pop() for _ in range(count)]
         rows = rng.integers(len(self._lessons), size=_VISITS_A_ROUND - len(retaken))
         return [self._lessons[row] for row in rows], retaken
 

@@ -6,7 +6,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from appliance.cycle.sequence import MOST_SEARCHES
+from appliance.cycle.sequence import MOST_SEARCHES, MOST_TURNS
 from appliance.geometry import from_pose
 from appliance.motion.settings import RobotSettings
 from appliance.plan import Reason
@@ -124,9 +124,9 @@ def test_turning_over_is_bounded_and_is_not_a_place(line):
     line.planner.turns_over = True
     assert outcome(order(line.client, dry_run=True)) == ("planned", None)
     answer = order(line.client)
-    assert (*outcome(answer), answer.json()["turned_over"]) == ("placed", None, 2)
+    assert (*outcome(answer), answer.json()["turned_over"]) == ("placed", None, MOST_TURNS)
     allowed = [asked.may_turn_over for asked in line.planner.asked]
-    assert allowed == [False, *[True] * 2 * MOST_SEARCHES, False]
+    assert allowed == [False, *[True] * MOST_TURNS * MOST_SEARCHES, False]
 
 
 def test_a_place_that_is_seen_to_be_empty_is_a_miss(line):
