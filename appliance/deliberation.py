@@ -148,7 +148,7 @@ class Deliberation:
 
     def _turn_over(self, trials: Trials, reason: Reason) -> Plan | None:
         """Puts an object that is upside down, in the way or awkward where it can be picked again."""
-        values = trials.value(Stage.GRASP) * trials.value(Stage.HELD)
+        values = np.minimum(trials.value(Stage.GRASP) * trials.value(Stage.HELD), trials.most_value)
         threshold = self.search.schedule.outcome.threshold**2  # of two values
         wanted = (trials.held[:, 2, 2] < np.cos(UPSIDE_DOWN)) | self.errand.would_gain_by_shifting(trials)
         if reason is Reason.NOWHERE_TO_PLACE and self.goal.support == "object":

@@ -36,7 +36,7 @@ _STRAYS = 2  # points that the hand may pass through: fewer than any real surfac
 _PLACE_MARGIN = 0.006
 _FIXTURE_MARGIN, _RISE_STEP = 0.003, 0.003
 _INNER, _LEAST_HEAP = 0.8, 12  # of a fixture's radius, and in points of the coarse cloud
-_LOAD_MARGIN = 0.008  # for the error in the load's estimate, and the noise of its points
+LOAD_MARGIN = 0.008  # for the error in the load's estimate, and the noise of its points
 _SUPPORT_NOISE = 0.008
 _SUPPORT_RADIUS = 0.07
 _OVERHEAD = 0.08
@@ -106,9 +106,7 @@ def are_by_neck(trials: Trials) -> Array:
 
 def in_load(load: Load, table_from_tcp: Transform, points: Points) -> Array:
     x, y, z = transform_points(invert(table_from_tcp @ load.tcp_from_object), points).T
-    return (
-        (np.hypot(x, y) < load.radius + _LOAD_MARGIN) & (z > -_LOAD_MARGIN) & (z < load.height + _LOAD_MARGIN)
-    )
+    return (np.hypot(x, y) < load.radius + LOAD_MARGIN) & (z > -LOAD_MARGIN) & (z < load.height + LOAD_MARGIN)
 
 
 def can_lift(hand: Hand, scene: Scene, trial: Trials) -> bool:

@@ -140,7 +140,7 @@ class Search:
         """The most promising, spread over the scene so that one easy object does not take them all."""
         if len(trials) == count or (len(trials) < count and not repeat):
             return trials
-        promise = np.prod([trials.value(each) for each in Stage], axis=0)
+        promise = np.prod([trials.value(each) for each in Stage], axis=0) * trials.most_value
         hands = (trials.gaze if stage == Stage.GRASP else trials.pick)[:, :3, 3]
         near = np.linalg.norm(hands[:, None] - hands, axis=2) < _NEIGHBOURHOOD
         promise *= _CROWDING ** np.sum(near & (promise > promise[:, None]), axis=1)

@@ -78,6 +78,10 @@ class Trials:
     def spot(self) -> Transform:
         return self.chosen[:, Stage.SPOT]
 
+    @property
+    def most_value(self) -> Array:
+        return expit(self.ceiling)
+
     def size(self, name: Size) -> Array:
         return self.sizes[:, SIZES.index(name)]
 

@@ -11,7 +11,9 @@ from appliance.hse3s.trials import Stage, Trials
 from appliance.opinions.girth import checked_for_girth
 from appliance.opinions.mouths import checked_for_mouths
 from appliance.opinions.necks import checked_for_necks
+from appliance.opinions.riders import checked_for_riders
 from appliance.perception.scene import scene_in_base
+from tests.cell_support import box
 from train_sim.shapes.bottles import bottle
 from train_sim.shapes.families import weigh
 from train_sim.shapes.shape import Thing
@@ -86,3 +88,11 @@ def test_a_grip_loses_its_worth_as_it_nears_the_stroke(see, fallen_mug):
     ]
     roomy, tight, forced = (search.valued(each).value(Stage.OUTCOME) for each in trials)
     assert roomy > 0.99 and 0.5 < tight < 0.8 and not len(forced)
+
+
+def test_an_object_is_worth_little_under_another_and_no_less_beside_it(see, rng):
+    can = lying(weigh("can", stack([ring(0.03, 0.0), ring(0.03, 0.16)]), rng), 0.0)
+    across, beside = box((0.05, 0.2, 0.03), (0.5, 0, 0.06)), box((0.1, 0.05, 0.15), (0.5, 0.058, 0))
+    searches = [searching("bottles", see(can, other)) for other in (across, beside)]
+    under, next_to = (checked_for_riders(each, both_ways(can, 0.06)).most_value for each in searches)
+    assert under.max() < searches[0].schedule.outcome.threshold and next_to.min() == 1

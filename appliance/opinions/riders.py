@@ -1,0 +1,49 @@
+"""What lies on an object comes up with it, turns it in the hand, and then falls and may roll to the arm."""
+
+from dataclasses import replace
+
+import numpy as np
+from scipy.special import logit
+
+from appliance.geometry import Array, Points, Transform, invert
+from appliance.hse3s.search import Search
+from appliance.hse3s.trials import Trials
+from appliance.kernels import kernel, transformed
+from appliance.placing import LOAD_MARGIN
+
+_CORE = 0.8  # of its radius. What overhangs it by less is only beside it.
+_STEP, _HIGHEST = 0.02, 0.2
+_POINTS, _CHANCES = (3, 15, 50), (0.9, 0.8, 0.5)  # of the coarse cloud, and of success under so many
+
+
+def checked_for_riders(search: Search, trials: Trials) -> Trials:
+    """So the top of a heap goes first. A turn in the hand spoils only a load that must be put down."""
+    counts = _points_over(search.scene.coarse.points, invert(trials.held), trials.sizes[:, 1:].copy())
+    chances = _CHANCES[0] if search.goal.support == "none" else np.interp(counts, _POINTS, _CHANCES)
+    ceiling = np.where(counts < _POINTS[0], np.inf, logit(chances))
+    return replace(trials, ceiling=np.minimum(trials.ceiling, ceiling))
+
+
+@kernel
+def _points_over(points: Points, object_from_table: Transform, sizes: Array) -> Array:
+    """For each radius and height: how many points are outside that cylinder, and plumb above its core."""
+    counts = np.zeros(len(sizes), np.int64)
+    for row, (radius, height) in enumerate(sizes):
+        up_x, up_y, up_z = object_from_table[row, :3, 2]
+        for index in range(len(points)):
+            x, y, z = transformed(object_from_table[row], points, index)
+            rise = x * up_x + y * up_y + (z - height / 2) * up_z
+            is_far = x * x + y * y + (z - height / 2) ** 2 - rise**2 > radius**2 + height**2 / 4
+            if is_far or _is_within(x, y, z, radius, height, LOAD_MARGIN):
+                continue
+            for step in range(1, int(_HIGHEST / _STEP)):
+                fall = step * _STEP
+                if _is_within(x - fall * up_x, y - fall * up_y, z - fall * up_z, _CORE * radius, height, 0.0):
+                    counts[row] += 1
+                    break
+    return counts
+
+
+@kernel
+def _is_within(x: float, y: float, z: float, radius: float, height: float, margin: float) -> bool:
+    return x * x + y * y < (radius + margin) ** 2 and -margin < z < height + margin
