@@ -7,6 +7,7 @@ from functools import cached_property
 import numpy as np
 from scipy.spatial import KDTree
 
+from appliance.cycle.census import Census
 from appliance.cycle.survey import Survey
 from appliance.cycle.towers import AROUND_AXIS, Tower, breadth, towers_in
 from appliance.focus import Focus, Voxels
@@ -80,8 +81,8 @@ class Table:
             return Intent([_DONE])
         return Intent([self._only([chosen])], movable=lambda: [chosen] * (chosen in self._movable()))
 
-    def for_all(self, at_least: int = 0) -> Intent:
-        """Until each is at its goal, and `at_least` so many."""
+    def for_all(self, census: Census | None = None) -> Intent:
+        """Until each is at its goal, and the census lacks none."""
         if (support := self.survey.surveyor.goal.support) == "none":
             return Intent([None])
         focus = self._leaving(self._finished).model_copy(update={"is_job": True})
@@ -89,7 +90,7 @@ class Table:
         if self._pending or not self._finished:
             first = self._keeping_room(focus) if support == "table" else self._keeping_clear()
             return Intent([*first, focus], None, *counts, movable=self._movable)
-        if counts[0] < at_least:  # one has rolled out of the workspace
+        if census and census.lacks_one(self.survey.scene, counts[0]):
             return Intent([focus], Focus(verdict=Reason.OUT_OF_REACH), *counts)
         return Intent([focus if self._has_more_than(focus) else _DONE], _DONE, *counts)
 

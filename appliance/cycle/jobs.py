@@ -9,6 +9,7 @@ from uuid import uuid4
 
 from pydantic import BaseModel, Field
 
+from appliance.cycle.census import Census
 from appliance.cycle.help import HelpRequest
 from appliance.cycle.orders import Infeasible, JobOrder, JobProgress, JobStatus, Report, StepOrder, Why
 from appliance.cycle.survey import Surveyor
@@ -48,7 +49,7 @@ class Job:
     steps: list[Report] = field(default_factory=list)
     spots: dict[int, Array] = field(default_factory=dict)  # by step: where its last attempt went
     faulted: list[Array] = field(default_factory=list)  # the spots at which an object did not stand upright
-    most_seen: int = 0  # of its objects, in any one look
+    census: Census = field(default_factory=Census)
     is_stopping: bool = False
     ending: Future[JobReport] = field(default_factory=Future)
 

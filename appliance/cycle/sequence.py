@@ -10,6 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import count
+from time import monotonic
 from typing import Any, Protocol
 
 from appliance.calibration.drift import drift_of
@@ -47,6 +48,7 @@ _SEARCHES_FOR_A_PREFERENCE = 3
 _LET_GO_WRONGLY = (Miss.NOT_UPRIGHT, Miss.MISPLACED)
 _LEAST_RELEASE = 0.001  # by which the fingers must be able to open
 _CONFIRMING_DRIFT = 0.7  # of the limit, at a second look: a bump near the limit must not pass by luck
+_SETTLING_S = 2.0  # before that look: a bottle that has just been let go may still rock
 _log = logging.getLogger(__name__)
 
 
@@ -143,6 +145,10 @@ class Cycle:
             _log.warning("drift", extra={"detail": str(drift)})
             if suspected:
                 self.report.status, self.report.reason = "needs_help", Call.CAMERA_MOVED
+            else:
+                until = monotonic() + _SETTLING_S
+                while monotonic() < until:
+                    pause(self.watch)
         return self._suspects_bump
 
     def _account_for(self, plan: Plan, miss: Miss | None) -> None:

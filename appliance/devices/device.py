@@ -14,7 +14,7 @@ Watch: TypeAlias = Callable[[], None]  # called all through a motion, and raises
 
 
 def pause(watch: Watch) -> None:
-    """Between two polls of a device. Nothing waits for a set time, only for a device's state."""
+    """Between two polls of a device."""
     time.sleep(0.004)
     watch()
 

@@ -1,0 +1,33 @@
+"""Whether a job has lost an object, as when one topples and rolls out of the workspace."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from appliance.geometry import Points
+from appliance.perception.scene import THINNEST_OBJECT, Scene
+
+_OVERHANG = 0.04  # of a handle, from a place at the workspace's edge
+_SAME, _LEAST_OBJECT = 0.02, 40  # in metres, and in coarse points
+
+
+@dataclass
+class Census:
+    most_seen: int = 0  # of its objects, in any one look
+    _beside_at_first: Points | None = None
+
+    def take(self, scene: Scene, count: int) -> None:
+        self.most_seen = max(self.most_seen, count)
+        if self._beside_at_first is None:
+            self._beside_at_first = _beside(scene)
+
+    def lacks_one(self, scene: Scene, count: int) -> bool:
+        """A heap may have hidden it from every count, but then something new lies beside the workspace."""
+        gaps = KDTree(self._beside_at_first).query(_beside(scene), distance_upper_bound=_SAME)[0]
+        return bool(count < self.most_seen or np.isinf(gaps).sum() >= _LEAST_OBJECT)
+
+
+def _beside(scene: Scene) -> Points:
+    points = scene.coarse.points
+    return points[~scene.workspace.over(points, -_OVERHANG) & (points[:, 2] > THINNEST_OBJECT)]
