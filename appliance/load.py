@@ -1,10 +1,12 @@
 """What the hand holds, as far as collisions are concerned."""
 
 from dataclasses import dataclass
+from math import hypot
 
 from appliance.geometry import Transform, invert
 
 _MOST_ERROR = 0.15  # of an estimate, as a share of its height
+_SAFE_LEVER, _SWING = 0.06, 1.5  # about the closing axis, and the swing for each metre more
 _SLENDER = 3.0  # its height, in radii
 _NECK_FROM, _NECK_WIDTH = 0.7, 0.65  # as shares of its height and of its diameter
 _WALL = 0.012  # nothing thinner is a neck
@@ -22,8 +24,10 @@ class Load:
 
     @property
     def doubt(self) -> float:
-        """How far the object may stick out of it."""
-        return _MOST_ERROR * self.height * self.is_estimate
+        """How far the object may stick out of it, or swing out if it is held far from its middle."""
+        _, aside, ahead = self.tcp_from_object[:3] @ (0, 0, self.height / 2, 1)
+        swing = _SWING * max(hypot(aside, ahead) - _SAFE_LEVER, 0.0)
+        return (_MOST_ERROR * self.height + swing) * self.is_estimate
 
     def hangs_by_neck(self, width: float) -> bool:
         """Whether a grip of that width is on the narrow top of something tall, far from its weight."""

@@ -94,7 +94,7 @@ def mouth_up(arrival: Arrival) -> Miss | None:
 def neck_up(arrival: Arrival) -> Miss | None:
     """Its foot is wide, and its top narrow. A jar's lid may be as wide, but has a groove under it."""
     widths = _widths(arrival)
-    if widths[:2].max() <= (_PLAINLY_FOOT if arrival.cut_off else _LEAST_FOOT):
+    if max(*widths[:2], _reach_of_foot(arrival)) <= (_PLAINLY_FOOT if arrival.cut_off else _LEAST_FOOT):
         return Miss.NOT_UPRIGHT
     if arrival.cut_off or 0 < widths[-1] < _PLAINLY_NECK:
         return None
@@ -129,6 +129,13 @@ def _widths(arrival: Arrival) -> Array:
     across, slices = unit((-y, x, 0)), arrival.slices()
     widths = np.array([np.ptp(each @ across) if len(each) >= _LEAST_POINTS else 0.0 for each in slices])
     return widths / max(widths.max(), _NOISE)
+
+
+def _reach_of_foot(arrival: Arrival) -> float:
+    """From the axis, as a share of the whole's. A strip of it is enough, where a neighbour hides the rest."""
+    radii = np.linalg.norm(arrival.points[:, :2] - _middle(arrival.points), axis=1)
+    foot = radii[arrival.points[:, 2] < 2 * arrival.height / _SLICES]
+    return float(np.median(foot) / np.percentile(radii, 95)) if len(foot) >= 2 * _LEAST_POINTS else 0.0
 
 
 def _radii(points: Points, low: float, high: float) -> list[float]:

@@ -16,3 +16,10 @@ from appliance.load import Load
 )
 def test_only_a_grip_on_a_neck_counts_as_one(radius, height, grip_height, width, by_neck):
     assert Load(rigid(position=(0, 0, -grip_height)), radius, height).hangs_by_neck(width) is by_neck
+
+
+def test_a_load_keeps_further_from_the_arm_the_more_it_can_swing_about_the_closing_axis():
+    middle, along, aside = (
+        Load(rigid(position=(x, y, -0.06)), 0.1, 0.12) for x, y in ((0, 0), (0.1, 0), (0, 0.1))
+    )
+    assert middle.doubt == along.doubt < aside.doubt - 0.05

@@ -5,14 +5,16 @@ import pytest
 
 from appliance.cycle.evidence import judge_grasp, judge_place
 from appliance.cycle.orders import Miss
-from appliance.cycle.posture import top_level
+from appliance.cycle.posture import Arrival, neck_up, top_level
 from appliance.devices.gripper import Grip
 from appliance.geometry import from_pose, rigid
 from appliance.load import Load
 from appliance.plan import Plan
 from tests.appliance.cycle.evidence_survey import WRONG, Placing, looks_at, scene_of
 from tests.cell_support import HEIGHT, PICK_SPOT, PLACE_SPOT, box
+from train_sim.shapes.families import weigh
 from train_sim.shapes.shape import Thing
+from train_sim.shapes.solids import ring, stack
 
 
 def plan_to(place):
@@ -80,3 +82,13 @@ def test_of_each_kind_only_an_upright_object_on_its_support_passes(task):
     placing = next(each for each in placings if task != "bottles" or is_plain_to_see(each))
     verdicts = {how: placing.verdict(placing.ending(how, rng))[0] for how in ("upright", *WRONG[task])}
     assert [how for how, miss in verdicts.items() if miss is None] == ["upright"]
+
+
+def test_a_strip_of_its_foot_is_enough_to_pass_a_bottle(rng):
+    shape = weigh(
+        "bottle", stack([ring(0.03, 0), ring(0.03, 0.12), ring(0.012, 0.15), ring(0.012, 0.18)]), rng
+    )
+    looks = looks_at([Thing(shape, rigid(position=PLACE_SPOT))], rng)
+    points = scene_of(looks).fine.points - PLACE_SPOT
+    strip = points[(points[:, 2] > 0.04) | ((np.abs(points[:, 0]) < 0.006) & (points[:, 1] > 0))]
+    assert neck_up(Arrival(strip, 0.18, False, rigid(position=PLACE_SPOT), looks)) is None
