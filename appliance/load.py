@@ -24,13 +24,20 @@ class Load:
 
     @property
     def doubt(self) -> float:
-        """How far the object may stick out of it, or swing out if it is held far from its middle."""
+        """How far the object may stick out of it, or swing out as a mug does by its handle.
+
+        A slender one that is held by its end gets a firm grip, and may have been tipped.
+        """
         _, aside, ahead = self.tcp_from_object[:3] @ (0, 0, self.height / 2, 1)
-        swing = _SWING * max(hypot(aside, ahead) - _SAFE_LEVER, 0.0)
+        swing = _SWING * max(hypot(aside, ahead) - _SAFE_LEVER, 0.0) * (not self._is_slender)
         return (_MOST_ERROR * self.height + swing) * self.is_estimate
 
     def hangs_by_neck(self, width: float) -> bool:
         """Whether a grip of that width is on the narrow top of something tall, far from its weight."""
         grip_height = invert(self.tcp_from_object)[2, 3]
         is_narrow = _WALL < width < _NECK_WIDTH * 2 * self.radius
-        return bool(is_narrow and _SLENDER * self.radius < self.height < grip_height / _NECK_FROM)
+        return bool(is_narrow and self._is_slender and self.height < grip_height / _NECK_FROM)
+
+    @property
+    def _is_slender(self) -> bool:
+        return _SLENDER * self.radius < self.height
