@@ -291,7 +291,7 @@ class Cycle:
             pause(self.watch)
         self.mover.line_up(route.to_pick, self.watch)
         self.mover.follow(route.approach, self.watch)
-        grip = gripper.grasp(self.watch, firmly=plan.by_neck)
+        grip = gripper.grasp(self.watch, self.config.gripper.force_for(plan.by_neck, route.base_from_pick))
         if grip.holding and grip.width > self.robot.hand.stroke - _LEAST_RELEASE:
             raise Fault(Cause.PART_IN_HAND, "it is wedged in the open hand, which could not let it go")
         if miss := judge_grasp(grip, plan, self.config.gripper.width_tolerance):

@@ -64,8 +64,8 @@ class Gripper(Device[socket.socket]):
             raise Fault(Cause.GRIPPER_FAULT, f"the fingers are blocked at {1000 * grip.width:.0f} mm")
         return grip
 
-    def grasp(self, watch: Watch, firmly: bool = False) -> Grip:
-        return self._move(255, self._settings.neck_force if firmly else self._settings.force, watch)
+    def grasp(self, watch: Watch, force: float | None = None) -> Grip:
+        return self._move(255, self._settings.force if force is None else force, watch)
 
     def _move(self, count: int, force: float, watch: Watch) -> Grip:
         watch()

@@ -4,11 +4,13 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt, model_validator
 
+from appliance.geometry import Transform
 from appliance.settings import Length, Pose, Position, Settings
 
 Fraction = Annotated[float, Field(ge=0, le=1)]
 Count = Annotated[int, Field(ge=0, le=255)]
 Timeout = Annotated[float, Field(ge=0.1, le=30)]
+_STEEP = 0.6  # the sine of the closing axis's slope, beyond which an object would not slide away
 
 
 class ArmSettings(Settings):
@@ -27,6 +29,8 @@ class GripperSettings(Settings):
     speed: Fraction = 0.5  # of the range from 20 to 150 mm/s
     force: Fraction = 0.3  # of the range from 20 to 235 N
     neck_force: Fraction = 1.0  # for a bottle that is held by its neck, and would pivot between the pads
+    # One finger may press the object onto the table with twice the force, and a UR stops at 150 N.
+    steep_force: Fraction = 0.2
     open_count: Count = 3  # what POS reads, fully open
     closed_count: Count = 230  # and closed on nothing
     width_tolerance: Annotated[Length, Field(le=0.2)] = (
@@ -34,12 +38,17 @@ class GripperSettings(Settings):
     )
     timeout_s: Timeout = 1.0
 
+    def force_for(self, by_neck: bool, base_from_tcp: Transform) -> float:
+        if by_neck:
+            return self.neck_force
+        return self.steep_force if abs(base_from_tcp[2, 0]) > _STEEP else self.force
+
     @model_validator(mode="before")
     @classmethod
     def _a_stated_force_binds(cls, table: Any) -> Any:
-        """Whoever gave a force and nothing else does not expect more."""
+        """Whoever gave a force and nothing else does not expect another."""
         if isinstance(table, dict) and "force" in table:
-            return {"neck_force": table["force"]} | table
+            return dict.fromkeys(("neck_force", "steep_force"), table["force"]) | table
         return table
 
     @model_validator(mode="after")

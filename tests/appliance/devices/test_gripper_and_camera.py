@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from appliance.devices.robot import Robot
+from appliance.devices.settings import GripperSettings
 from appliance.faults import Cause, Fault
 from appliance.geometry import from_pose
 from appliance.motion.kinematics import forward, inverse_near
@@ -51,11 +52,13 @@ def test_a_grip_is_felt_down_to_the_wall_of_a_mug_and_survives_activate(cell, ro
     assert robot.gripper.open_to(0.06, unwatched).width == pytest.approx(0.06, abs=0.001)
 
 
-@pytest.mark.parametrize(("firmly", "count"), [(False, 76), (True, 255)])
-def test_only_a_firm_grip_has_the_force_for_a_neck(cell, robot, firmly, count):
+@pytest.mark.parametrize(
+    ("by_neck", "slope", "count"), [(False, 0.3, 76), (True, 0.3, 255), (False, 1.0, 51)]
+)
+def test_a_neck_gets_more_force_and_a_steep_pinch_less(cell, robot, by_neck, slope, count):
     assert robot.gripper.check() is None
     robot.gripper.activate(unwatched)
-    robot.gripper.grasp(unwatched, firmly)
+    robot.gripper.grasp(unwatched, GripperSettings().force_for(by_neck, from_pose((0, 0, 0, 0, slope, 0))))
     assert cell.call(lambda rig: rig.gripper.registers["FOR"]) == count
 
 
