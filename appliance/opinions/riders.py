@@ -12,6 +12,7 @@ from appliance.kernels import kernel, transformed
 from appliance.placing import LOAD_MARGIN
 
 _CORE = 0.8  # of its radius. What overhangs it by less is only beside it.
+_BEYOND_BASE = 0.04  # under something higher, the object may go on unseen, and be twice as long as it seems
 _STEP, _HIGHEST = 0.02, 0.2
 _POINTS, _CHANCES = (3, 15, 50), (0.9, 0.8, 0.5)  # of the coarse cloud, and of success under so many
 
@@ -33,12 +34,14 @@ def _points_over(points: Points, object_from_table: Transform, sizes: Array) -> 
         for index in range(len(points)):
             x, y, z = transformed(object_from_table[row], points, index)
             rise = x * up_x + y * up_y + (z - height / 2) * up_z
-            is_far = x * x + y * y + (z - height / 2) ** 2 - rise**2 > radius**2 + height**2 / 4
+            beyond = _BEYOND_BASE * (rise > radius + LOAD_MARGIN)
+            is_far = x * x + y * y + (z - height / 2) ** 2 - rise**2 > radius**2 + (height / 2 + beyond) ** 2
             if is_far or _is_within(x, y, z, radius, height, LOAD_MARGIN):
                 continue
             for step in range(1, int(_HIGHEST / _STEP)):
                 fall = step * _STEP
-                if _is_within(x - fall * up_x, y - fall * up_y, z - fall * up_z, _CORE * radius, height, 0.0):
+                along = z - fall * up_z + beyond
+                if _is_within(x - fall * up_x, y - fall * up_y, along, _CORE * radius, height + beyond, 0.0):
                     counts[row] += 1
                     break
     return counts

@@ -96,3 +96,14 @@ def test_an_object_is_worth_little_under_another_and_no_less_beside_it(see, rng)
     searches = [searching("bottles", see(can, other)) for other in (across, beside)]
     under, next_to = (checked_for_riders(each, both_ways(can, 0.06)).most_value for each in searches)
     assert under.max() < searches[0].schedule.outcome.threshold and next_to.min() == 1
+
+
+def test_nor_is_the_end_that_sticks_out_from_under_another_taken_for_a_short_object(see, rng):
+    can = lying(weigh("can", stack([ring(0.03, 0.0), ring(0.03, 0.2)]), rng), 0.0)
+    search, whole = (
+        searching("bottles", see(can, box((0.05, 0.2, 0.03), (0.47, 0, 0.08)))),
+        both_ways(can, 0.06),
+    )
+    end = whole.looking_at(whole.held @ rigid(position=(0, 0, 0.11))).concluding(Stage.HELD)[:1]
+    end = replace(end, sizes=np.array([(0.06, 0.03, 0.09)]))
+    assert checked_for_riders(search, end).most_value < search.schedule.outcome.threshold
