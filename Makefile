@@ -1,4 +1,5 @@
-PYTHON ?= python3
+# A Jetson has only its JetPack's Python.
+PYTHON ?= $(shell command -v python$(file < .python-version) || echo python3)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -29,7 +30,7 @@ format: install
 	$(BIN)/ruff check --fix
 	$(BIN)/ruff format
 
-# One file of pins for Python 3.10 to 3.12. Needs uv.
+# One file of pins for every Python that is supported. Needs uv.
 pins:
 	uv pip compile pyproject.toml --quiet --all-extras --universal --python-version 3.10 \
 		--no-header --no-annotate --no-emit-package gazepick --output-file constraints.txt

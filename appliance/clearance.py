@@ -86,7 +86,7 @@ def _touches(
                 else:
                     _mark_swept(box, sweep, np.float32(1), xs, ys, zs, marked)
                     _mark_swept(box, sweep, np.float32(-1), xs, ys, zs, marked)
-            count += marked.sum()
+            count += int(marked.sum())
             if count > spare:
                 touched[pose] = True
                 break

@@ -14,7 +14,7 @@ usage: install.sh [install | rollback | uninstall] [--dry-run] [--root DIR] [--p
 
   --dry-run   Show what would be done.
   --root DIR  Write only under DIR, and leave this machine's packages and services alone.
-  --python    Python 3.10 to 3.12. The default is JetPack's, /usr/bin/python3.
+  --python    Python 3.10 to 3.14. The default is JetPack's, /usr/bin/python3.
 END
 }
 
@@ -142,8 +142,8 @@ switch_to() {
 
 install_checkout() {
     [[ -e $checkout/pyproject.toml ]] || die "run install.sh from a checkout of gazepick"
-    "$python" -c 'import sys; sys.exit(not (3, 10) <= sys.version_info[:2] <= (3, 12))' 2>/dev/null ||
-        die "$python is not Python 3.10 to 3.12: name one with --python"
+    "$python" -c 'import sys; sys.exit(not (3, 10) <= sys.version_info[:2] <= (3, 14))' 2>/dev/null ||
+        die "$python is not Python 3.10 to 3.14: name one with --python"
     local release old
     release=releases/$(release_name)
     install_packages

@@ -60,7 +60,7 @@ def arrange(
             else:
                 things.append(_stand(shape, things, rng))
         for shape in upended:
-            on_head = from_pose((0, 0, shape.vertices[:, 2].max(), np.pi, 0, 0))
+            on_head = from_pose((0, 0, float(shape.vertices[:, 2].max()), np.pi, 0, 0))
             things.append(Thing(shape, _stand(shape, things, rng).pose @ on_head))
         spot, spread = _MIDDLE + rng.uniform(-0.7, 0.7, 2) * _HALF, rng.uniform(0.03, 0.12)
         for shape in dropped:

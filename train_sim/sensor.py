@@ -44,9 +44,9 @@ class Sensor:
             subpixel=float(np.exp(rng.uniform(np.log(0.04), np.log(0.3)))),
             grain=rng.uniform(2, 9),
             ripple=rng.uniform(0, 0.2) * (rng.random() < 0.2),
-            holes=rng.choice([0.0, rng.uniform(0, 0.08), rng.uniform(0, 0.08), rng.uniform(0, 0.3)]),
+            holes=float(rng.choice([0.0, rng.uniform(0, 0.08), rng.uniform(0, 0.08), rng.uniform(0, 0.3)])),
             grazing=rng.uniform(0.05, 0.35),
-            smear=rng.choice([0.0, rng.uniform(0, 0.8)]),
+            smear=float(rng.choice([0.0, rng.uniform(0, 0.8)])),
             shift=0.001 * quality,
             twist=np.radians(0.12) * quality,
         )

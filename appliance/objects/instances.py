@@ -39,7 +39,7 @@ def votes_of(points: Points, segmenter: Answer) -> Array:
         return as_votes(answers[lattice.slots], lattice.origins)
     extents = np.ptp(points, axis=0)
     along = points[:, np.argmax(extents)] - points[:, np.argmax(extents)].min() - extents.max() / 2
-    overlap = min(_OVERLAP, extents.max() / 4)
+    overlap = min(_OVERLAP, float(extents.max()) / 4)
     low, high = along < overlap, along >= -overlap
     lows, highs = votes_of(points[low], segmenter), votes_of(points[high], segmenter)
     votes = np.empty((len(points), lows.shape[1]), np.float32)

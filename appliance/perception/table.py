@@ -29,7 +29,7 @@ def table_under(points: Points, workspace: Box) -> Table | None:
     if len(sample) < _LEAST_POINTS:
         return None
     counts, edges = np.histogram(sample[:, 2], bins=10)
-    commonest = edges[np.argmax(counts) : np.argmax(counts) + 2].mean()
+    commonest = float(edges[np.argmax(counts) : np.argmax(counts) + 2].mean())
     table = _refine(sample, rigid(position=(0.0, 0.0, commonest)))
     return table if table and table.world_from_table[2, 2] > np.cos(_MOST_TILT) else None
 

@@ -17,7 +17,10 @@ from train_sim.cell.feed import FEED_VARIABLE
 
 _FPS = 30
 _LAG_S = 60
-_STREAMS = ((rs.stream.depth, 0, rs.format.z16, np.uint16), (rs.stream.infrared, 1, rs.format.y8, np.uint8))
+_STREAMS: tuple[tuple[Any, ...], ...] = (
+    (rs.stream.depth, 0, rs.format.z16, np.uint16),
+    (rs.stream.infrared, 1, rs.format.y8, np.uint8),
+)
 
 
 class SoftwareCamera:
@@ -96,16 +99,16 @@ class _Pipeline(rs.pipeline):
             feed.connect(os.environ[FEED_VARIABLE])
             self._camera = SoftwareCamera(context, feed)
 
-    def start(self, config: Any) -> Any:
+    def start(self, config: Any) -> Any:  # type: ignore[override]
         profile = super().start(config)
         self._camera.expose()
         return profile
 
-    def try_wait_for_frames(self, timeout_ms: int) -> Any:
+    def try_wait_for_frames(self, timeout_ms: int) -> Any:  # type: ignore[override]
         frames = super().try_wait_for_frames(timeout_ms)
         self._camera.expose()
         return frames
 
 
 def plug_in() -> None:
-    rs.pipeline = _Pipeline
+    rs.pipeline = _Pipeline  # type: ignore[misc, assignment]

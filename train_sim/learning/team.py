@@ -30,7 +30,7 @@ class Team:
         if self.size > 1:
             # Levels learn side by side, so each has its own channel. NCCL's could deadlock each other.
             distributed.init_process_group("gloo")
-            self._channels = {level: distributed.new_group() for level in levels}
+            self._channels: dict[str, Any] = {level: distributed.new_group() for level in levels}
 
     def __enter__(self) -> "Team":
         return self

@@ -49,7 +49,7 @@ def _narrow(
     halves: Points,
 ) -> None:
     """Lowers each gap to that from one mesh."""
-    thickness = (np.abs(middles[:, 1]) + halves[:, 1]).max()
+    thickness = float((np.abs(middles[:, 1]) + halves[:, 1]).max())
     for pose in range(len(gaps)):
         into_hand, gap = tcp_from_table[pose], gaps[pose]
         x, y, z = transformed(into_hand, centre, 0)

@@ -109,7 +109,7 @@ def _look(things: list[Thing], rng: Generator) -> Points:
     }
     if rng.random() < 0.25:
         changes |= {"subpixel": rng.uniform(0, 0.08), "speckle": rng.uniform(0, 0.003)}
-        changes |= {"dropout": rng.choice([0.02, rng.uniform(0, 0.4)])}
+        changes |= {"dropout": float(rng.choice([0.02, rng.uniform(0, 0.4)]))}
     return _OtherSensor(**asdict(Sensor.random(rng)) | changes).observe(things, cameras, rng)
 
 

@@ -14,7 +14,7 @@ _ROUGH = 0.0003
 
 
 def bottle(rng: Generator, style: str | None = None) -> Solid:
-    style = style or rng.choice(["jar", "round", "flask"], p=(0.25, 0.33, 0.42))
+    style = style or str(rng.choice(["jar", "round", "flask"], p=(0.25, 0.33, 0.42)))
     jar, squareness = style == "jar", 2.0
     if jar:
         height = rng.uniform(0.06, 0.135)

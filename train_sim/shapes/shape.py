@@ -116,7 +116,8 @@ class Thing:
         radii, z = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
         foot = np.ptp(points[z < z.min() + _FOOT, :2] @ _BEARINGS, axis=0).min() / 2
         tipping = max(float(np.arctan2(foot, np.ptp(z) / 2)), _LEAST_TIPPING)
-        return Stance(frame @ rigid(position=(0, 0, z.min())), float(radii.max()), float(np.ptp(z)), tipping)
+        base = frame @ rigid(position=(0, 0, float(z.min())))
+        return Stance(base, float(radii.max()), float(np.ptp(z)), tipping)
 
     @property
     def _heights(self) -> Array:
