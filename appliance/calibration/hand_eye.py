@@ -49,7 +49,9 @@ class _Corners:
         self._on_board = np.concatenate([each.corners[:, :2] for each in sightings])
         self._rays = np.concatenate([each.rays for each in sightings])
         self._depths = np.concatenate([each.depths for each in sightings])
-        self._whitening = sparse.block_diag([_whitening(each) for each in sightings], format="csr")
+        self._whitening = sparse.block_diag(
+            [sparse.coo_array(_whitening(each)) for each in sightings], format="csr"
+        )
 
     def misfits(self, fit: Fit) -> Array:
         """(n, 3), in metres at the board: across the image, down it, and in depth."""

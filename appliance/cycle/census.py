@@ -16,16 +16,20 @@ _SAME, _LEAST_OBJECT = 0.02, 40  # in metres, and in coarse points
 class Census:
     most_seen: int = 0  # of its objects, in any one look
     _beside_at_first: Points | None = None
+    _had_mishap: bool = False
 
-    def take(self, scene: Scene, count: int) -> None:
-        self.most_seen = max(self.most_seen, count)
+    def take(self, scene: Scene, count: int, had_mishap: bool) -> None:
+        self.most_seen, self._had_mishap = max(self.most_seen, count), had_mishap
         if self._beside_at_first is None:
             self._beside_at_first = _beside(scene)
 
     def lacks_one(self, scene: Scene, count: int) -> bool:
-        """A heap may have hidden it from every count, but then something new lies beside the workspace."""
+        """A heap may have hidden it from every count, but then something new lies beside the workspace.
+
+        That counts only after a mishap, for the line may go on beside the cell.
+        """
         gaps = KDTree(self._beside_at_first).query(_beside(scene), distance_upper_bound=_SAME)[0]
-        return bool(count < self.most_seen or np.isinf(gaps).sum() >= _LEAST_OBJECT)
+        return bool(count < self.most_seen or (self._had_mishap and np.isinf(gaps).sum() >= _LEAST_OBJECT))
 
 
 def _beside(scene: Scene) -> Points:

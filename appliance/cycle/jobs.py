@@ -78,7 +78,7 @@ class Job:
         return [spot for step, spot in self.spots.items() if self.steps[step].status == "placed"]
 
     @property
-    def may_have_lost_one(self) -> bool:
+    def had_mishap(self) -> bool:
         return any(step.misses or step.turned_over for step in self.steps)
 
     @property

@@ -59,8 +59,8 @@ class Purpose:
                 self.inventory.tower = self.inventory.tower.seen_again(survey.scene)
             intent = table.for_tower(job.order.height, self.inventory.tower)
         else:
-            job.census.take(survey.scene, table.count_sure())
-            intent = table.for_all(job.census if job.may_have_lost_one else None)
+            job.census.take(survey.scene, table.count_sure(), job.had_mishap)
+            intent = table.for_all(job.census)
         self._sites = intent.sites
         job.count(intent.finished, intent.remaining)
         return intent
