@@ -70,7 +70,7 @@ class Planner:
             )
         if self.goal.seat and not workspace.over(np.array([(*self.goal.seat.position, 0.0)]))[0]:
             raise InputError(f"the fixture of the task {self.manifest.task} is outside the workspace")
-        self._second_opinions = second_opinions(self.manifest, shapes or SearchSettings())
+        self._second_opinions = second_opinions(self.manifest, shapes or SearchSettings(), robot)
         self._backend = open_backend(bundle, inference or InferenceSettings())
 
     def attempting_from(self, threshold: float | None) -> "Planner":

@@ -7,6 +7,7 @@ from appliance.config import SearchSettings
 from appliance.hse3s.bundle import Manifest
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Trials
+from appliance.motion.settings import RobotSettings
 from appliance.opinions.girth import checked_for_girth
 from appliance.opinions.mouths import checked_for_mouths
 from appliance.opinions.necks import checked_for_necks
@@ -14,13 +15,19 @@ from appliance.opinions.riders import checked_for_riders
 
 Opinion = Callable[[Search, Trials], Trials]
 
+_ROLLS_TO_SHOULDER = 0.45  # from the axis of a UR5, whose shoulder is 3 cm over the table. A UR5e's is 10.
 
-def second_opinions(manifest: Manifest, shapes: SearchSettings) -> list[Opinion]:
+
+def second_opinions(manifest: Manifest, shapes: SearchSettings, robot: RobotSettings | None) -> list[Opinion]:
     """None for a bundle that operators have taught: its objects need not be like the task's own."""
     by_shape = (checked_for_mouths, shapes.open_topped), (checked_for_necks, shapes.narrow_topped)
     opinions: list[Opinion] = [opinion for opinion, tasks in by_shape if manifest.task in tasks]
-    if manifest.corrections:
+    if manifest.corrections or not (opinions or manifest.goal.support == "none"):
         return []
-    if not opinions:
-        return [checked_for_riders] if manifest.goal.support == "none" else []
-    return [*opinions, partial(checked_for_girth, manifest.hand.stroke), checked_for_riders]
+    girth = [partial(checked_for_girth, manifest.hand.stroke)] if opinions else []
+    may_roll_to_arm = robot is not None and robot.model == "ur5" and manifest.task not in shapes.open_topped
+    return [
+        *opinions,
+        *girth,
+        partial(checked_for_riders, keep_from_base=_ROLLS_TO_SHOULDER * may_roll_to_arm),
+    ]

@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit
 
-from appliance.geometry import Array, Points, Transform, invert
+from appliance.geometry import Array, Points, Transform, invert, transform_points
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Trials
 from appliance.kernels import kernel, transformed
@@ -15,18 +15,28 @@ _CORE = 0.8  # of its radius. What overhangs it by less is only beside it.
 _BEYOND_BASE = 0.04  # under something higher, the object may go on unseen, and be twice as long as it seems
 _STEP, _HIGHEST = 0.02, 0.2
 _POINTS, _CHANCES = (3, 15, 50), (0.9, 0.8, 0.5)  # of the coarse cloud, and of success under so many
+_LEANING = 10  # points over any part of it
 
 
-def checked_for_riders(search: Search, trials: Trials) -> Trials:
-    """So the top of a heap goes first. A turn in the hand spoils only a load that must be put down."""
-    counts = _points_over(search.scene.coarse.points, invert(trials.held), trials.sizes[:, 1:].copy())
+def checked_for_riders(search: Search, trials: Trials, keep_from_base: float = 0.0) -> Trials:
+    """So the top of a heap goes first. A turn in the hand spoils only a load that must be put down.
+
+    Within `keep_from_base` of the base's axis, nothing is lifted if another object so much as leans on it.
+    """
+    points, frames, sizes = search.scene.coarse.points, invert(trials.held), trials.sizes[:, 1:].copy()
+    counts = _points_over(points, frames, sizes, _CORE)
     chances = _CHANCES[0] if search.goal.support == "none" else np.interp(counts, _POINTS, _CHANCES)
     ceiling = np.where(counts < _POINTS[0], np.inf, logit(chances))
-    return replace(trials, ceiling=np.minimum(trials.ceiling, ceiling))
+    middles = trials.held[:, :3, 3] + trials.held[:, :3, 2] * trials.size("height")[:, None] / 2
+    from_base = np.linalg.norm(transform_points(search.scene.world_from_table, middles)[:, :2], axis=1)
+    near, safe = from_base < keep_from_base, np.ones(len(trials), bool)
+    leaning = _points_over(points, frames[near], sizes[near], 1.0)
+    safe[near] = (counts[near] < _POINTS[0]) & (leaning < _LEANING)
+    return search.keep(replace(trials, ceiling=np.minimum(trials.ceiling, ceiling)), safe, "under another")
 
 
 @kernel
-def _points_over(points: Points, object_from_table: Transform, sizes: Array) -> Array:
+def _points_over(points: Points, object_from_table: Transform, sizes: Array, core: float) -> Array:
     """For each radius and height: how many points are outside that cylinder, and plumb above its core."""
     counts = np.zeros(len(sizes), np.int64)
     for row, (radius, height) in enumerate(sizes):
@@ -41,7 +51,7 @@ def _points_over(points: Points, object_from_table: Transform, sizes: Array) -> 
             for step in range(1, int(_HIGHEST / _STEP)):
                 fall = step * _STEP
                 along = z - fall * up_z + beyond
-                if _is_within(x - fall * up_x, y - fall * up_y, along, _CORE * radius, height + beyond, 0.0):
+                if _is_within(x - fall * up_x, y - fall * up_y, along, core * radius, height + beyond, 0.0):
                     counts[row] += 1
                     break
     return counts

@@ -96,6 +96,8 @@ def test_an_object_is_worth_little_under_another_and_no_less_beside_it(see, rng)
     searches = [searching("bottles", see(can, other)) for other in (across, beside)]
     under, next_to = (checked_for_riders(each, both_ways(can, 0.06)).most_value for each in searches)
     assert under.max() < searches[0].schedule.outcome.threshold and next_to.min() == 1
+    near, far = (checked_for_riders(searches[0], both_ways(can, 0.06), keep) for keep in (0.55, 0.45))
+    assert (len(near), len(far)) == (0, 2)
 
 
 def test_nor_is_the_end_that_sticks_out_from_under_another_taken_for_a_short_object(see, rng):

@@ -11,6 +11,7 @@ const CHECKS = {
   "hand at the pick": "No room to grasp",
   "arm at the pick": "Out of reach",
   "way up": "Taken the wrong way up",
+  "under another": "Under something that could roll to the arm",
   "no neck": "No neck to be seen",
   "too wide": "Too wide for the hand",
   "already placed": "Already placed",
