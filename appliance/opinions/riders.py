@@ -16,6 +16,7 @@ _BEYOND_BASE = 0.04  # under something higher, the object may go on unseen, and 
 _STEP, _HIGHEST = 0.02, 0.2
 _POINTS, _CHANCES = (3, 15, 50), (0.9, 0.8, 0.5)  # of the coarse cloud, and of success under so many
 _LEANING = 10  # points over any part of it
+_SAME_OBJECT = 0.025  # between two estimates of its middle
 
 
 def checked_for_riders(search: Search, trials: Trials, keep_from_base: float = 0.0) -> Trials:
@@ -30,7 +31,9 @@ def checked_for_riders(search: Search, trials: Trials, keep_from_base: float = 0
     middles = trials.held[:, :3, 3] + trials.held[:, :3, 2] * trials.size("height")[:, None] / 2
     from_base = np.linalg.norm(transform_points(search.scene.world_from_table, middles)[:, :2], axis=1)
     near, safe = from_base < keep_from_base, np.ones(len(trials), bool)
-    leaning = _points_over(points, frames[near], sizes[near], 1.0)
+    # The trials of one object share their counts, or the one that most underrates its radius would get by.
+    alike = np.linalg.norm(middles[near, None] - middles[near], axis=2) < _SAME_OBJECT
+    leaning = alike @ _points_over(points, frames[near], sizes[near], 1.0) / alike.sum(axis=1)
     safe[near] = (counts[near] < _POINTS[0]) & (leaning < _LEANING)
     return search.keep(replace(trials, ceiling=np.minimum(trials.ceiling, ceiling)), safe, "under another")
 
