@@ -11,6 +11,7 @@ import uvicorn
 
 from appliance.config import CellConfig
 from appliance.cycle.cell import Cell
+from appliance.cycle.memory import share_one_heap
 from appliance.errors import InputError
 from appliance.hand import ROBOTIQ_2F85
 from appliance.hse3s.bundle import shipped_tasks
@@ -27,6 +28,7 @@ _log = logging.getLogger(__name__)
 def serve(config: CellConfig) -> None:
     """Until Ctrl-C or SIGTERM. It comes up without its devices, and says which are missing."""
     service = config.service
+    share_one_heap()
     sys.setswitchinterval(0.001)  # a stop must not wait 5 ms for its turn at each step, behind the planner
     with listen(service.host, service.port) as listener, suppress(KeyboardInterrupt):
         tokens = Tokens.load(service.state_directory)
