@@ -25,7 +25,7 @@ _MARGIN = 0.008
 _MOST_SHRINKAGE = 0.035  # of what fills a zone: it may have been nudged, or be partly hidden
 _MOVED = 0.005  # from all that was seen before
 _MOST_NEW_POINTS, _LEAST_SEEN_AGAIN = 12, 0.5
-_A_SURFACE = 6  # points that near. What the camera smears past an edge is sparser, and new each time.
+_A_SURFACE = 8  # points that near. What the camera smears past an edge is sparser, and new each time.
 
 
 class Zone(Settings):
