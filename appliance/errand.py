@@ -101,8 +101,7 @@ class Errand:
             placed = stands & (self.goal.support == "table")
         else:
             placed = ~self.comes_first(trials.held) & (self.place_region is not None)
-        middle = trials.held[:, :3, 3] + trials.held[:, :3, 2] * trials.size("height")[:, None] / 2
-        return self.scene.within(self.place_region, middle) & placed
+        return self.scene.within(self.place_region, trials.middles) & placed
 
     def comes_first(self, table_from_object: Array) -> Array:
         """Whether it is a fallen object, in a task that is about those."""

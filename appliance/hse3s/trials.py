@@ -79,6 +79,11 @@ class Trials:
         return self.chosen[:, Stage.SPOT]
 
     @property
+    def middles(self) -> Array:
+        """Of the held objects, as they lie."""
+        return self.held[:, :3, 3] + self.held[:, :3, 2] * self.size("height")[:, None] / 2
+
+    @property
     def most_value(self) -> Array:
         return expit(self.ceiling)
 

@@ -28,7 +28,7 @@ def checked_for_riders(search: Search, trials: Trials, keep_from_base: float = 0
     counts = _points_over(points, frames, sizes, _CORE)
     chances = _CHANCES[0] if search.goal.support == "none" else np.interp(counts, _POINTS, _CHANCES)
     ceiling = np.where(counts < _POINTS[0], np.inf, logit(chances))
-    middles = trials.held[:, :3, 3] + trials.held[:, :3, 2] * trials.size("height")[:, None] / 2
+    middles = trials.middles
     from_base = np.linalg.norm(transform_points(search.scene.world_from_table, middles)[:, :2], axis=1)
     near, safe = from_base < keep_from_base, np.ones(len(trials), bool)
     # The trials of one object share their counts, or the one that most underrates its radius would get by.
