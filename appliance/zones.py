@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from appliance.geometry import (
     Array,
@@ -16,16 +15,13 @@ from appliance.geometry import (
     transform_points,
     turn_about_z,
 )
-from appliance.perception.scene import THINNEST_OBJECT, Scene
+from appliance.perception.scene import Scene
 from appliance.settings import Length, Pose, Settings
 
 _TURNS = np.radians(np.arange(90))
 _STRAYS = 0.5  # per cent of the points, at each face of a box
 _MARGIN = 0.008
 _MOST_SHRINKAGE = 0.035  # of what fills a zone: it may have been nudged, or be partly hidden
-_MOVED = 0.005  # from all that was seen before
-_MOST_NEW_POINTS, _LEAST_SEEN_AGAIN = 12, 0.5
-_A_SURFACE = 8  # points that near. What the camera smears past an edge is sparser, and new each time.
 
 
 class Zone(Settings):
@@ -69,18 +65,3 @@ def upright_box(points: Points) -> tuple[Transform, Array]:
     low, high = np.percentile(turned, (_STRAYS, 100 - _STRAYS), axis=1).astype(float)
     best = np.argmin(np.prod((high - low)[:, :2], axis=1))
     return turn_about_z(_TURNS[best]) @ rigid(position=(low + high)[best] / 2), (high - low)[best]
-
-
-def is_unchanged(before: Points, scene: Scene, zone: Zone) -> bool:
-    """Whether nothing is new in a zone or beside it, and its object is seen again, if by fewer views."""
-    around = zone.contains(scene.fine.points, scene.world_from_table, 2 * _MARGIN)
-    now = scene.fine.points[around & (scene.fine.points[:, 2] > THINNEST_OBJECT)]
-    own = before[zone.contains(before, scene.world_from_table)]
-    if not len(now) or not len(own):
-        return False
-    new = KDTree(now).query_ball_point(now[_far(now, before)], _MOVED, return_length=True) >= _A_SURFACE
-    return bool(new.sum() <= _MOST_NEW_POINTS and np.mean(~_far(own, now)) >= _LEAST_SEEN_AGAIN)
-
-
-def _far(points: Points, others: Points) -> Array:
-    return np.isinf(KDTree(others, balanced_tree=False).query(points, distance_upper_bound=_MOVED)[0])

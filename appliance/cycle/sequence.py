@@ -203,9 +203,7 @@ class Cycle:
         survey = self.purpose.survey(list(looks.values()))
         with self._phase(Phase.PLAN), _planning():
             spared = self.guidance.spared_in(survey.scene) if self.guidance else []
-            shown = (
-                self.guidance.showing_in(survey.scene) if self.guidance and not self.report.misses else None
-            )
+            shown = self.guidance.showing_in(survey) if self.guidance and not self.report.misses else None
             with self._timed("objects"):
                 intent = self.purpose.intent(survey, spared)
             for focus in intent.in_turn(are_all):

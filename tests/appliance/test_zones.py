@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from appliance.geometry import from_pose, transform_points
 from appliance.perception.scene import scene_in_base
-from appliance.zones import Zone, is_unchanged, upright_box
-from tests.appliance.cycle.evidence_survey import looks_at, scene_of
+from appliance.zones import Zone, upright_box
 from tests.cell_support import box
 
 SIDES = st.floats(0.02, 0.2)
@@ -23,21 +22,8 @@ def test_a_zone_is_the_box_of_its_points_however_they_and_the_table_are_turned(s
     assert not zone.contains(points + np.array([0, 0, size[2] + 0.02]), world_from_table).any()
 
 
-def test_a_zone_notices_its_object_moved_joined_or_gone(see):
+def test_a_zone_is_filled_until_its_object_has_gone(see):
     first = scene_in_base(see(box()))
     zone = Zone.around(first.starts, first.world_from_table)
-    scenes = {
-        "same": [box(), box(at=(0.5, 0.15, 0))],
-        "nudged": [box(at=(0.5, -0.09, 0))],
-        "joined": [box(), box(at=(0.5, -0.055, 0))],
-        "gone": [box(at=(0.5, 0.15, 0))],
-    }
-    seen = {name: scene_in_base(see(*things)) for name, things in scenes.items()}
-    assert [name for name in seen if is_unchanged(first.fine.points, seen[name], zone)] == ["same"]
-    assert [name for name in seen if not zone.is_filled(seen[name])] == ["gone"]
-
-
-def test_the_noise_of_another_look_is_no_change(rng):
-    first, *others = (scene_of(looks_at([box((0.12, 0.04, 0.03))], rng)) for _ in range(11))
-    zone = Zone.around(first.starts, first.world_from_table)
-    assert sum(is_unchanged(first.fine.points, each, zone) for each in others) >= 9
+    assert zone.is_filled(scene_in_base(see(box(at=(0.5, -0.09, 0)))))
+    assert not zone.is_filled(scene_in_base(see(box(at=(0.5, 0.15, 0)))))
