@@ -15,6 +15,7 @@ from appliance.motion.bulk import bounds_of_load
 from appliance.motion.duration import duration
 from appliance.motion.route import Route
 from appliance.motion.router import Router
+from appliance.motion.settings import SHOULDER_SWEEP
 from appliance.placing import in_load
 from appliance.plan import Decision, Plan, Reason
 from appliance.planner import Planner
@@ -26,7 +27,6 @@ GOOD, _FAIR = 0.95, 0.8
 _SEARCHES_FOR_GOOD = 4  # after which a fair plan will do
 _QUICK_S = 6.6  # of the route at production speeds: with the views and the fingers, a cycle is under 10 s
 _A_SECOND_MORE = 0.06  # of the plan's value
-_SHOULDER_SWEEP = 0.25  # around the base's axis, so low that it would strike what lies there
 _A_METRE_INTO_IT = 0.3
 # A grasp's own value, and the cost of falling short. Such a grasp has little room for an arm's errors.
 _SOUND, _UNSOUND = 0.75, 0.3
@@ -65,14 +65,23 @@ def hastened(decision: Decision, planner: Planner, ends: Sequence[ArrayLike]) ->
     if plan is None or not ends:
         return decision
     own = plan.route
-    assert own, "a planner that knows the robot gives a route"
-    ends_well = any(np.allclose(own.back[-1].joints, end, atol=_SAME_JOINTS) for end in ends)
-    if ends_well and not _overtime(plan):
+    assert own and planner.robot, "a planner that knows the robot gives a route"
+    may_topple = planner.robot.has_low_shoulder and plan.load.height > 2 * plan.load.radius
+    farthest_back = np.array(ends)[:, 0].min()
+
+    def ends_well(route: Route) -> bool:
+        """What topples may roll. So the shoulder, which trails the arm, comes no nearer before a look."""
+        end = route.back[-1].joints
+        advances = end[0] > max(route.lower[-1].joints[0], farthest_back) + _SAME_JOINTS
+        is_an_end = any(np.allclose(end, each, atol=_SAME_JOINTS) for each in ends)
+        return is_an_end and not (may_topple and advances)
+
+    if ends_well(own) and not _overtime(plan):
         return decision
     rivals = _router(decision, planner).routes(
         own.start.joints, own.base_from_pick, plan.opening, own.base_from_places, own.load, ends
     )
-    quickest = min([own] * ends_well + list(rivals), key=_seconds, default=own)
+    quickest = min(filter(ends_well, [own, *rivals]), key=_seconds, default=own)
     return replace(decision, plan=_along(plan, quickest))
 
 
@@ -120,8 +129,8 @@ def _seconds(route: Route) -> float:
 
 
 def _fall_into_sweep(plan: Plan) -> float:
-    """How far the load would reach if it toppled towards the base, where the arm moves on before it looks."""
-    return max(_SHOULDER_SWEEP + plan.load.height - hypot(*_spot(plan)[:2]), 0.0)
+    """How far the load would reach if it toppled towards the base, into the shoulder's way."""
+    return max(SHOULDER_SWEEP + plan.load.height - hypot(*_spot(plan)[:2]), 0.0)
 
 
 def _spot(plan: Plan) -> Array:

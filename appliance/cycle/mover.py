@@ -38,7 +38,7 @@ class Mover:
         self._views = view_joints(config.robot, robot.hand, config.workspace)
         self._blind = Router(config.robot, robot.hand, None, config.workspace)
         self._flange_from_tcp = config.robot.flange_from_tcp(robot.hand)
-        self._last_look: Look | None = None
+        self._tour: list[Look] = []  # the latest looks
 
     def engage(self) -> None:
         """Takes control of the arm, if it is the one that every check assumes."""
@@ -84,6 +84,10 @@ class Mover:
     def go_home(self, watch: Watch) -> None:
         self._go_blind(self._blind.home, watch)
 
+    def stand_back(self, watch: Watch) -> None:
+        """Home, unless it has seen something in the way. Then it stays at its view."""
+        self._go_if_free(self._blind.home, watch)
+
     def get_clear(self, watch: Watch) -> None:
         """An arm with an empty hand that stopped among the objects withdraws, slowly, along its own route."""
         if (
@@ -121,7 +125,7 @@ class Mover:
 
         It begins where it stands, or else with the view that is the safer to go to unseen.
         """
-        here = self._robot.arm.state()
+        here, self._tour = self._robot.arm.state(), []
         return self._look_from(sorted(self._views, key=lambda view: not here.is_at(view)), watch)
 
     def is_view(self, joints: Joints) -> bool:
@@ -140,27 +144,27 @@ class Mover:
     def _look_from(self, views: list[Joints], watch: Watch) -> Iterator[Look]:
         camera = self._robot.camera
         for joints in views:
-            if not self._go_to_view(joints, watch):
+            if not self._go_if_free(joints, watch):
                 continue
             image, base_from_flange, stood_at = self.holding_still(camera.capture)
             if self._calibration:
                 image = self._calibration.corrected(image)
             view = View(image, base_from_flange @ self._settings.flange_from_camera)
-            self._last_look = Look(view, stood_at, camera.identity().minimum_range)
-            yield self._last_look
+            self._tour.append(Look(view, stood_at, camera.identity().minimum_range))
+            yield self._tour[-1]
 
-    def _go_to_view(self, view: Joints, watch: Watch) -> bool:
-        """Unless the look from here showed something in the way, such as a bottle that sticks out."""
-        state, look, hand = self._robot.arm.state(), self._last_look, self._robot.hand
-        if look and state.is_at(look.joints) and not state.is_at(view):
-            beside = lying_beside(look.points(self._settings, hand), self._workspace)
-            router = Router(self._settings, hand, None, self._workspace, beside)
-            if moves := router.move_to(state.joints, view, hand.stroke):
+    def _go_if_free(self, goal: Joints, watch: Watch) -> bool:
+        """Unless the looks that ended here showed something in the way, such as a bottle that has rolled."""
+        state, looks, hand = self._robot.arm.state(), self._tour, self._robot.hand
+        if looks and state.is_at(looks[-1].joints) and not state.is_at(goal):
+            beside = [lying_beside(look.points(self._settings, hand), self._workspace) for look in looks]
+            router = Router(self._settings, hand, None, self._workspace, np.concatenate(beside))
+            if moves := router.move_to(state.joints, goal, hand.stroke):
                 self.follow(moves, watch)
                 return True
             if router.move_to(state.joints, state.joints, hand.stroke):  # else it must leave what is too near
                 return False
-        self._go_blind(view, watch)
+        self._go_blind(goal, watch)
         return True
 
     def holding_still(self, expose: Callable[[], _Image]) -> tuple[_Image, Transform, Joints]:

@@ -90,7 +90,7 @@ class Cycle:
                 self._work()
             if self.report.status != "placed" or self.supervisor.help:
                 with self._phase(Phase.HOME):
-                    self.mover.go_home(self.watch)
+                    self.mover.stand_back(self.watch)
         finally:
             self.report.timings_ms = self._timed.read()
 

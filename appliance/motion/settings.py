@@ -13,6 +13,7 @@ from appliance.settings import Box, Length, Metres, Pose, Radians, Settings
 Angles = tuple[Radians, Radians, Radians, Radians, Radians, Radians]
 
 JOINT_NAMES = ("base", "shoulder", "elbow", "wrist 1", "wrist 2", "wrist 3")
+SHOULDER_SWEEP = 0.25  # around the base's axis
 _MOST_RANGE = 8.0  # a turn and a quarter
 
 
@@ -49,6 +50,11 @@ class RobotSettings(Settings):
     def is_calibrated(self) -> bool:
         """The default camera pose serves for planning offline, but is not that of any real camera."""
         return "camera_pose" in self.model_fields_set
+
+    @property
+    def has_low_shoulder(self) -> bool:
+        """A UR5's is 3 cm over the table, and strikes what has rolled to it. A UR5e's is 10."""
+        return self.model == "ur5"
 
     @property
     def dh(self) -> Array:

@@ -10,7 +10,7 @@ from appliance.geometry import Array, Points, Transform, rigid
 from appliance.kernels import kernel, transformed
 from appliance.motion.body import Body, posed
 from appliance.motion.kinematics import Joints
-from appliance.motion.settings import RobotSettings
+from appliance.motion.settings import SHOULDER_SWEEP, RobotSettings
 from appliance.motion.solids import CENTRE, HALF_SIZE, Z, box
 from appliance.perception.scene import CELL, SHADOW, Scene
 from appliance.perception.voxels import without_specks
@@ -89,10 +89,11 @@ def wary_worlds(
 
 
 def lying_beside(cloud: Points, workspace: Box) -> Points:
-    """What of a cloud in the base frame sticks out of the workspace, or has rolled out of it."""
+    """What of a cloud in the base frame sticks out of the workspace, or has rolled out towards the arm."""
     heights = cloud[:, 2] - workspace.min[2]
     low = cloud.compress((heights > _FLAT) & (heights < _LYING), axis=0)
-    return without_specks(low[workspace.over(low, -_FARTHEST_OUT) & ~workspace.over(low)], *_SPECK)
+    near = workspace.over(low, -_FARTHEST_OUT) | (np.hypot(low[:, 0], low[:, 1]) < SHOULDER_SWEEP)
+    return without_specks(low[near & ~workspace.over(low)], *_SPECK)
 
 
 def with_load_left(world: World, loaded: Body, joints: Joints) -> World:

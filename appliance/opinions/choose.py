@@ -15,7 +15,7 @@ from appliance.opinions.riders import checked_for_riders
 
 Opinion = Callable[[Search, Trials], Trials]
 
-_ROLLS_TO_SHOULDER = 0.45  # from the axis of a UR5, whose shoulder is 3 cm over the table. A UR5e's is 10.
+_ROLLS_TO_SHOULDER = 0.45  # from the base's axis
 
 
 def second_opinions(manifest: Manifest, shapes: SearchSettings, robot: RobotSettings | None) -> list[Opinion]:
@@ -25,7 +25,7 @@ def second_opinions(manifest: Manifest, shapes: SearchSettings, robot: RobotSett
     if manifest.corrections or not (opinions or manifest.goal.support == "none"):
         return []
     girth = [partial(checked_for_girth, manifest.hand.stroke)] if opinions else []
-    may_roll_to_arm = robot is not None and robot.model == "ur5" and manifest.task not in shapes.open_topped
+    may_roll_to_arm = robot is not None and robot.has_low_shoulder and manifest.task not in shapes.open_topped
     return [
         *opinions,
         *girth,

@@ -71,6 +71,14 @@ def test_a_route_is_changed_only_if_it_is_slow_or_ends_at_no_view(good):
     assert hastened(good, planner, views).plan.route.back[-1].joints.tolist() in views
 
 
+def test_after_a_load_that_may_topple_a_low_shoulder_turns_away_from_the_table(good):
+    onwards = good.plan.route.transfer[-1].joints + np.array([0.2, 0, 0, 0, 0, 0])
+    planner, ends = BoxPlanner(CONFIG), [view_joints(CONFIG.robot, CONFIG.hand, CONFIG.workspace)[0], onwards]
+    squat = but(good, load=replace(good.plan.load, radius=0.05))
+    taken = [hastened(each, planner, ends).plan.route.back[-1].joints for each in (good, squat)]
+    assert np.allclose(taken, ends)
+
+
 def test_a_plan_that_puts_the_load_back_where_it_is_gives_way_to_any_other(good):
     idle, fair = but(good, world_from_place=good.plan.world_from_pick), but(good, value=0.7)
     assert best_of([idle, fair], GOAL) is fair

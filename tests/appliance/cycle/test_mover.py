@@ -7,8 +7,12 @@ from appliance.cycle.mover import Mover
 from appliance.devices.robot import Robot
 from appliance.devices.settings import Speeds
 from appliance.geometry import from_pose, rigid
+from appliance.hand import ROBOTIQ_2F85
 from appliance.motion.kinematics import inverse_near
 from appliance.motion.route import Move
+from appliance.motion.settings import RobotSettings
+from appliance.motion.views import view_joints
+from appliance.perception.table import WORKSPACE
 from tests.cell_support import box, plugged_in
 from train_sim.cell.virtual_cell import VirtualCell
 
@@ -31,10 +35,16 @@ def test_a_straight_move_slows_down_where_a_joint_would_be_too_fast():
     assert 0.8 * speeds.joint < max(turning) < 1.03 * speeds.joint
 
 
-@pytest.mark.parametrize(("middle", "looks"), [(0.28, 1), (0.4, 2)])
-def test_the_arm_does_without_a_view_at_which_it_would_strike_what_sticks_out(middle, looks):
+@pytest.mark.parametrize(
+    ("length", "middle", "looks", "gets_home"),
+    [(0.26, 0.4, 2, True), (0.26, 0.28, 1, True), (0.05, 0.095, 1, False)],
+    ids=["inside", "sticks out", "has rolled"],
+)
+def test_the_arm_goes_nowhere_that_it_would_strike_what_it_has_seen(length, middle, looks, gets_home):
     with plugged_in(VirtualCell()) as cell:
-        cell.restock([box((0.26, 0.06, 0.07), (middle, -0.15, 0.0))])
+        cell.restock([box((length, 0.06, 0.07), (middle, -0.15, 0.0))])
+        first = view_joints(RobotSettings(), ROBOTIQ_2F85, WORKSPACE)[0]
+        cell.call(lambda rig: setattr(rig.controller, "joints", first))
         robot = Robot.of(cell.config())
         with closing(robot.arm), closing(robot.camera):
             robot.arm.check()
@@ -42,4 +52,6 @@ def test_the_arm_does_without_a_view_at_which_it_would_strike_what_sticks_out(mi
             mover = Mover(cell.config(), robot, None)
             mover.engage()
             assert len(list(mover.look(lambda: None))) == looks
+            mover.stand_back(lambda: None)
+            assert robot.arm.state().is_at(np.array(RobotSettings().home)) == gets_home
         assert cell.call(lambda rig: rig.tally.contacts) == 0
