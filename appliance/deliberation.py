@@ -15,13 +15,16 @@ from appliance.hse3s.foresight import Foresight, slid
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.opinions.choose import Opinion
+from appliance.opinions.slopes import checked_for_slopes
 from appliance.placing import are_by_neck
 from appliance.plan import Plan, Reason
 from appliance.rescue import Check, rescued
+from appliance.shortlist import Shortlist
 from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, put_aside, spots_aside
 
 _NARROW = 0.55  # the breadth of the first search
-_CONFIDENT = 0.95  # a plan of this value needs no second search
+GOOD, FAIR = 0.95, 0.8  # a plan of this value needs no second search, and no third
+_REFUSALS = MOST_REFUSALS / 2  # of a route, for each search
 _MOST_RESCUES = 12
 _TO_BE_TIPPED = 0.2  # the least value of a grasp by the neck: it is low for fear of a droop
 
@@ -39,30 +42,34 @@ class Deliberation:
         self.scene, self.goal = self.search.scene, self.search.goal
         self.hand, self.watch = self.checks.hand, self.checks.watch
 
-    def conclude(self) -> Plan | Reason:
-        """Most scenes yield to a search that prunes hard. The others get a second, at the full breadth."""
+    def conclude(self, searches: int) -> Plan | Reason:
+        """Most scenes yield to a search that prunes hard. The others get more, at the full breadth."""
         with self.watch("scene"):
             if reason := self.errand.nothing_to_search():
                 return reason
-        plans: list[Plan] = []
+        waiting = Shortlist()
         grasped: list[Trials] = []
         reason = Reason.NO_GOOD_GRASP  # of the search that came furthest
-        for breadth in (_NARROW, 1.0):
-            self.search.breadth = breadth
+        for number in range(searches):
+            self.search.breadth = 1.0 if number else _NARROW
             if isinstance(trials := self._grasps(), Reason):
                 reason = reason if grasped else trials
-                continue
-            grasped.append(trials)
-            if isinstance(found := self._place(trials), Reason):
-                reason = found
-            elif self._rank(found) >= (self.goal.fallen_first, _CONFIDENT):
-                return found
             else:
-                plans.append(found)
-        if plans:
-            return max(plans, key=self._rank)
+                grasped.append(trials)
+                if isinstance(judged := self._judged(trials), Reason):
+                    reason = judged
+                else:
+                    waiting.add(*judged, self.errand.comes_first(judged[0].held))
+                    reason = Reason.NO_GOOD_GRASP
+            if number == searches - 1:
+                taken = waiting.take_all()
+            else:
+                taken = waiting.take(FAIR if number else GOOD, self.goal.fallen_first and not number)
+            if taken and isinstance(found := self.checks.first(*taken, _REFUSALS * (number + 1)), Plan):
+                return found
         if self.errand.all_on_flat_supports():
             return Reason.ALREADY_PLACED
+        reason = self.checks.obstacle or reason
         if self.may_turn_over and self.goal.support != "none":
             return next(filter(None, (self._turn_over(each, reason) for each in grasped)), reason)
         return reason
@@ -75,12 +82,6 @@ class Deliberation:
             if isinstance(trials, Reason)
             else self.search.judged(trials)
         )
-
-    def _rank(self, plan: Plan) -> tuple[bool, float]:
-        table_from_object = (
-            invert(self.scene.world_from_table) @ plan.world_from_pick @ plan.load.tcp_from_object
-        )
-        return bool(self.errand.comes_first(table_from_object)), plan.value
 
     def _grasps(self) -> Trials | Reason:
         """With what each would hold. The reason is that of the step at which the last trial ended."""
@@ -108,7 +109,8 @@ class Deliberation:
                 return Reason.ALREADY_PLACED if errand.all_in_place_region() else Reason.NO_GOOD_GRASP
         return trials
 
-    def _place(self, trials: Trials) -> Plan | Reason:
+    def _judged(self, trials: Trials) -> tuple[Trials, Array] | Reason:
+        """Each with a spot, the best first, and their values."""
         if self.goal.support != "none":
             with self.watch("clearance"):
                 upright = self.checks.can_stand(trials)
@@ -118,14 +120,15 @@ class Deliberation:
             with self.watch("spot"):
                 if not (trials := with_spots(self.search, self.errand, trials)):
                     return Reason.NOWHERE_TO_PLACE
+                if not self.goal.seat:
+                    trials = checked_for_slopes(self.scene, trials)
         with self.watch("outcome"):
             trials = self.search.judged(trials)
             values = trials.value(Stage.OUTCOME)
         if self.foresight and len(trials):
             with self.watch("model"):
                 trials, values = self._foreseen(self.foresight, trials)
-        rows = np.argsort(~self.errand.comes_first(trials.held), kind="stable")
-        return self.checks.first(trials[rows], values[rows], MOST_REFUSALS * self.search.breadth)
+        return trials, values
 
     def _foreseen(self, foresight: Foresight, trials: Trials) -> tuple[Trials, Array]:
         """In the outcome model's order, with its values. It also gets picks elsewhere on the same objects."""

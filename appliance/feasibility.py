@@ -114,9 +114,14 @@ class Feasibility:
                     return plan
             dropped["route"] += 1
             self.refused.append(self.scene.world_from_table @ trial.pick[0])
-        if dropped["route"]:
+        return self.obstacle or Reason.NO_GOOD_GRASP
+
+    @property
+    def obstacle(self) -> Reason | None:
+        """What has stopped the trial that came furthest through `first`, if one has passed its pick."""
+        if self.dropped["route"]:
             return Reason.OUT_OF_REACH
-        return Reason.NOWHERE_TO_PLACE if dropped["hand at the place"] else Reason.NO_GOOD_GRASP
+        return Reason.NOWHERE_TO_PLACE if self.dropped["hand at the place"] else None
 
     def decision(self, found: Plan | Reason) -> Decision:
         plan, reason = (found, None) if isinstance(found, Plan) else (None, found)

@@ -14,11 +14,13 @@ Array: TypeAlias = NDArray[Any]
 Transform: TypeAlias = NDArray[np.float64]  # (..., 4, 4)
 Points: TypeAlias = NDArray[np.floating[Any]]  # (n, 3)
 
+_UNTURNED = np.eye(3)
+
 
 def rigid(rotation: ArrayLike | None = None, position: ArrayLike = (0.0, 0.0, 0.0)) -> Transform:
-    rotation = np.eye(3) if rotation is None else np.asarray(rotation)
+    rotation = _UNTURNED if rotation is None else np.asarray(rotation)
     position = np.asarray(position)
-    transform = np.zeros((*np.broadcast_shapes(rotation.shape[:-2], position.shape[:-1]), 4, 4))
+    transform = np.zeros((*np.broadcast(rotation[..., 0, 0], position[..., 0]).shape, 4, 4))
     transform[..., :3, :3] = rotation
     transform[..., :3, 3] = position
     transform[..., 3, 3] = 1.0

@@ -37,6 +37,8 @@ from appliance.settings import Box
 from appliance.stopwatch import Stopwatch
 from appliance.zones import Zone
 
+SEARCHES = 5  # at most, each with new trials
+
 
 class Planner:
     """With a robot, points are in its base frame. Without one, they are in the camera's.
@@ -89,7 +91,7 @@ class Planner:
 
     def warm_up(self) -> None:
         """Compiles the kernels, or loads them, so that the first decision is as quick as the rest."""
-        scene = self.decide(rehearsal_cloud(self.workspace, in_base=self.robot is not None)).scene
+        scene = self.decide(rehearsal_cloud(self.workspace, in_base=self.robot is not None), searches=2).scene
         # The networks may think nothing of that cloud, so the checks that follow them are rehearsed apart.
         hand, (x, y, _) = self.manifest.hand, self.workspace.centre
         pick, place = from_pose(
@@ -115,6 +117,7 @@ class Planner:
         failed_picks: Sequence[Transform] = (),
         spared: Sequence[Zone] = (),
         focus: Focus | None = None,
+        searches: int = SEARCHES,
     ) -> Decision:
         """The route starts at `joints`, by default home. The same points and seed give the same decision.
 
@@ -127,7 +130,7 @@ class Planner:
         with watch("reach"):
             checks = replace(self.checks(scene, joints), failed_picks=failed_picks, watch=watch)
         errand = Errand(scene, self.goal, pick_region, place_region, spared, focus)
-        return checks.decision(self.deliberation(errand, checks, seed, may_turn_over).conclude())
+        return checks.decision(self.deliberation(errand, checks, seed, may_turn_over).conclude(searches))
 
     def deliberation(
         self, errand: Errand, checks: Feasibility, seed: int, may_turn_over: bool = False

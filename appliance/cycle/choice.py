@@ -7,6 +7,7 @@ from math import hypot
 import numpy as np
 from numpy.typing import ArrayLike
 
+from appliance.deliberation import FAIR, GOOD
 from appliance.devices.settings import PRODUCTION_SPEEDS
 from appliance.errand import Errand
 from appliance.geometry import Array, invert
@@ -23,7 +24,6 @@ from appliance.planner import Planner
 # Another search, or another view, may find what this one did not.
 WORTH_ASKING_AGAIN = (Reason.NO_GOOD_GRASP, Reason.NOWHERE_TO_PLACE, Reason.OUT_OF_REACH)
 
-GOOD, _FAIR = 0.95, 0.8
 _SEARCHES_FOR_GOOD = 4  # after which a fair plan will do
 _QUICK_S = 6.6  # of the route at production speeds: with the views and the fingers, a cycle is under 10 s
 _A_SECOND_MORE = 0.06  # of the plan's value
@@ -39,7 +39,7 @@ def best_of(decisions: Iterable[Decision], goal: Goal) -> Decision:
     for decision in decisions:
         made.append(decision)
         best = max(made, key=lambda each: _rank(each, goal))
-        if _is_settled(best, GOOD if len(made) < _SEARCHES_FOR_GOOD else _FAIR):
+        if _is_settled(best, GOOD if len(made) < _SEARCHES_FOR_GOOD else FAIR):
             break
     return best
 

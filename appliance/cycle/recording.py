@@ -94,6 +94,7 @@ class Question(BaseModel):
             failed_picks=failed_picks,
             spared=self.spared,
             focus=self.focus,
+            searches=2,  # a cycle compares many decisions, by more than their values
         )
         seeds = range(self.seed, self.seed + self.searches)
         decisions = (with_whole_load(ask(scene, seed=seed), planner) for seed in seeds)

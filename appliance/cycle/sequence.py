@@ -15,7 +15,7 @@ from typing import Any, Protocol
 
 from appliance.calibration.drift import drift_of
 from appliance.config import CellConfig
-from appliance.cycle.choice import GOOD, WORTH_ASKING_AGAIN
+from appliance.cycle.choice import WORTH_ASKING_AGAIN
 from appliance.cycle.evidence import judge_grasp, judge_place, judge_seat
 from appliance.cycle.guidance import Guidance
 from appliance.cycle.help import Call, HelpRequest
@@ -27,6 +27,7 @@ from appliance.cycle.posture import postures_of
 from appliance.cycle.purpose import Purpose
 from appliance.cycle.recording import Question
 from appliance.cycle.scribe import Recorder
+from appliance.deliberation import GOOD
 from appliance.devices.device import Watch, pause
 from appliance.devices.robot import Robot
 from appliance.errors import describe

@@ -6,6 +6,8 @@ from math import ceil
 from typing import Protocol
 
 import numpy as np
+from scipy.spatial.distance import cdist
+from scipy.special import expit
 
 from appliance.geometry import Array, Points, Transform, rigid, turn_about_z
 from appliance.hse3s.actions import Choice
@@ -117,8 +119,8 @@ class Search:
         return trials
 
     def keep(self, trials: Trials, passed: Array, check: str) -> Trials:
-        self.dropped[check] += len(trials) - int(passed.sum())
-        return trials[passed]
+        self.dropped[check] += (failed := len(trials) - int(np.count_nonzero(passed)))
+        return trials[passed] if failed else trials
 
     def _descend(self, stage: Stage, levels: tuple[Level, ...], trials: Trials) -> Trials:
         for level in levels:
@@ -140,9 +142,9 @@ class Search:
         """The most promising, spread over the scene so that one easy object does not take them all."""
         if len(trials) == count or (len(trials) < count and not repeat):
             return trials
-        promise = np.prod([trials.value(each) for each in Stage], axis=0) * trials.most_value
+        promise = expit(trials.log_odds).prod(axis=1) * trials.most_value
         hands = (trials.gaze if stage == Stage.GRASP else trials.pick)[:, :3, 3]
-        near = np.linalg.norm(hands[:, None] - hands, axis=2) < _NEIGHBOURHOOD
+        near = cdist(hands, hands) < _NEIGHBOURHOOD
         promise *= _CROWDING ** np.sum(near & (promise > promise[:, None]), axis=1)
         return trials[np.resize(np.argsort(-promise, kind="stable"), count)]
 

@@ -1,6 +1,6 @@
 """A batch of trials on their way through the levels. Every frame is given in the table's."""
 
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from typing import get_args
 
@@ -60,11 +60,10 @@ class Trials:
         return len(self.gaze)
 
     def __add__(self, other: "Trials") -> "Trials":
-        names = (field.name for field in fields(self))
-        return Trials(*(np.concatenate([getattr(self, name), getattr(other, name)]) for name in names))
+        return Trials(*map(np.concatenate, zip(vars(self).values(), vars(other).values(), strict=True)))
 
     def __getitem__(self, rows: Array | slice) -> "Trials":
-        return Trials(*(getattr(self, field.name)[rows] for field in fields(self)))
+        return Trials(*[column[rows] for column in vars(self).values()])
 
     @property
     def pick(self) -> Transform:
@@ -95,7 +94,8 @@ class Trials:
 
     def state(self, stage: Stage) -> Array:
         """What a network is told beside the gaze: where the table is, and all that earlier stages found."""
-        pick, held = (invert(self.gaze) @ frame for frame in (self.pick, self.held))
+        gaze_from_table = invert(self.gaze)
+        pick, held = gaze_from_table @ self.pick, gaze_from_table @ self.held
         columns = [
             self.gaze[:, 2, :3],  # which way is up
             np.column_stack([self.gaze[:, 2, 3], self.spot[:, 2, 3]]) / 0.05,

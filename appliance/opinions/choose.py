@@ -12,6 +12,7 @@ from appliance.opinions.girth import checked_for_girth
 from appliance.opinions.mouths import checked_for_mouths
 from appliance.opinions.necks import checked_for_necks
 from appliance.opinions.riders import checked_for_riders
+from appliance.opinions.room import checked_for_room
 
 Opinion = Callable[[Search, Trials], Trials]
 
@@ -19,6 +20,10 @@ _ROLLS_TO_SHOULDER = 0.45  # from the base's axis
 
 
 def second_opinions(manifest: Manifest, shapes: SearchSettings, robot: RobotSettings | None) -> list[Opinion]:
+    return [*_about_objects(manifest, shapes, robot), partial(checked_for_room, manifest.hand)]
+
+
+def _about_objects(manifest: Manifest, shapes: SearchSettings, robot: RobotSettings | None) -> list[Opinion]:
     """None for a bundle that operators have taught: its objects need not be like the task's own."""
     by_shape = (checked_for_mouths, shapes.open_topped), (checked_for_necks, shapes.narrow_topped)
     opinions: list[Opinion] = [opinion for opinion, tasks in by_shape if manifest.task in tasks]
