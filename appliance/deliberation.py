@@ -15,7 +15,7 @@ from appliance.hse3s.foresight import Foresight, slid
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.opinions.choose import Opinion
-from appliance.opinions.slopes import checked_for_slopes
+from appliance.opinions.supports import checked_for_supports
 from appliance.placing import are_by_neck
 from appliance.plan import Plan, Reason
 from appliance.rescue import Check, rescued
@@ -120,8 +120,6 @@ class Deliberation:
             with self.watch("spot"):
                 if not (trials := with_spots(self.search, self.errand, trials)):
                     return Reason.NOWHERE_TO_PLACE
-                if not self.goal.seat:
-                    trials = checked_for_slopes(self.scene, trials)
         with self.watch("outcome"):
             trials = self.search.judged(trials)
             values = trials.value(Stage.OUTCOME)
@@ -158,9 +156,11 @@ class Deliberation:
             in_the_way = lie_on_supports(self.scene, trials, self.goal.support_height)
             wanted = in_the_way if np.any(in_the_way & (values >= threshold)) else wanted
         rows = np.argsort(-values, kind="stable")
-        trials, values, sound = trials[rows], values[rows], ((values >= threshold) & wanted)[rows]
+        trials, values, wanted = trials[rows], values[rows], wanted[rows]
+        sound = (values >= threshold) & wanted
         by_neck = are_by_neck(trials)  # so it would droop, and could not be laid down
-        tipped, laid = by_neck & (values >= _TO_BE_TIPPED), sound & ~by_neck
+        tipped = by_neck & (values >= _TO_BE_TIPPED) & (wanted | (reason is not Reason.NOWHERE_TO_PLACE))
+        laid = sound & ~by_neck
         return (
             self._stand_aside(trials[sound], values[sound])
             or self._stand_aside(trials[tipped], values[tipped], must_tip=True)
@@ -195,4 +195,5 @@ def with_spots(search: Search, errand: Errand, trials: Trials) -> Trials:
     fits = scene.room[cells] >= trials.size("radius") if on_table else (low <= heights) & (heights <= high)
     x, y, z = (invert(trials.held) @ trials.spot)[:, :3, 3].T
     on_itself = (np.hypot(x, y) < trials.size("radius") / 2) & (z > 0) & (z < 1.2 * trials.size("height"))
-    return search.keep(trials, allowed[cells] & fits & ~on_itself, "room at the spot")
+    trials = search.keep(trials, allowed[cells] & fits & ~on_itself, "room at the spot")
+    return checked_for_supports(search, trials) if goal.support == "object" else trials

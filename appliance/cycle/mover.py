@@ -137,6 +137,10 @@ class Mover:
         here = self._robot.arm.state().joints
         return self._look_from(sorted(self._views_between, key=lambda view: effort(here, view)), watch)
 
+    def look_from_all(self, watch: Watch) -> Iterator[Look]:
+        yield from self.look(watch)
+        yield from self.look_from_between(watch)
+
     @cached_property
     def _views_between(self) -> Joints:
         return views_between(self._settings, self._robot.hand, self._workspace, self._views)

@@ -37,7 +37,7 @@ from appliance.motion.retreats import Retreats
 from appliance.motion.route import Route
 from appliance.motion.router import Router
 from appliance.perception.scene import Scene
-from appliance.plan import Decision, Plan
+from appliance.plan import Decision, Plan, Reason
 from appliance.planner import Planner
 from appliance.shifting import Movable
 from appliance.stopwatch import Stopwatch
@@ -99,8 +99,8 @@ class Cycle:
         looks = self._look()
         if self._gives_way() or self._seems_bumped(list(looks.values())):
             return
-        # Two views have not been enough if they led to a miss, or lead to no plan.
-        decision = None if self.report.misses else self._decide(looks, are_all=False)
+        # Those views are not enough if one was blocked, if they led to a miss, or if they lead to no plan.
+        decision = None if self.report.misses or len(looks) < 2 else self._decide(looks, are_all=False)
         if decision is None or decision.reason in WORTH_ASKING_AGAIN or self._is_doubtful(decision):
             with self._phase(Phase.LOOK):
                 looks |= self._taken(self.mover.look_from_between(self.watch))
@@ -130,6 +130,10 @@ class Cycle:
             report.status, report.reason = decision.status, decision.reason
         elif report.misses and report.misses[-1] in _LET_GO_WRONGLY:  # and the planner takes it for done
             report.status, report.reason = "failed", report.misses[-1]
+        elif (
+            report.turned_over and decision.reason is Reason.EMPTY_TABLE
+        ):  # what was put aside has rolled away
+            report.status, report.reason = "failed", Miss.MISPLACED
         else:
             report.status, report.reason = "nothing_to_pick", decision.reason
 
@@ -265,17 +269,17 @@ class Cycle:
             return self._confirm(plan, scene)
 
     def _confirm(self, plan: Plan, before: Scene) -> Miss | None:
-        """The second view is asked only if the first has doubts, and then both are judged together."""
+        """Each further view is asked only while there are doubts, and then all are judged together."""
         looks, postures = [], postures_of(self.order.task, self.config.search)
         seat = self.planner.goal.seat
-        for look in self.mover.look(self.watch):
+        for look in self.mover.look_from_all(self.watch):
             self.recorder.saw(look)
             looks.append(look)
             if seat and seat.part:
                 miss = judge_seat(seat, before, looks)
             else:
                 miss = judge_place(plan, before, looks, postures)
-            if not miss:
+            if not miss or (len(looks) > 1 and miss is not Miss.PLACE_NOT_CONFIRMED):
                 break
         self.purpose.survey(looks)
         return miss

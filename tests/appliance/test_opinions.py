@@ -6,12 +6,15 @@ import numpy as np
 import pytest
 
 from appliance.geometry import from_pose, rigid, turn_about_z
+from appliance.hand import ROBOTIQ_2F85
 from appliance.hse3s.search import Search
 from appliance.hse3s.trials import Stage, Trials
 from appliance.opinions.girth import checked_for_girth
 from appliance.opinions.mouths import checked_for_mouths
 from appliance.opinions.necks import checked_for_necks
 from appliance.opinions.riders import checked_for_riders
+from appliance.opinions.room import checked_for_room
+from appliance.opinions.supports import checked_for_supports
 from appliance.perception.scene import scene_in_base
 from tests.cell_support import box
 from train_sim.shapes.bottles import bottle
@@ -109,3 +112,38 @@ def test_nor_is_the_end_that_sticks_out_from_under_another_taken_for_a_short_obj
     end = whole.looking_at(whole.held @ rigid(position=(0, 0, 0.11))).concluding(Stage.HELD)[:1]
     end = replace(end, sizes=np.array([(0.06, 0.03, 0.09)]))
     assert checked_for_riders(search, end).most_value < search.schedule.outcome.threshold
+
+
+def at(pose, sizes):
+    """A trial whose pick, held object and spot all have that pose."""
+    trials = Trials.starting_at(from_pose([pose]))
+    return replace(trials, chosen=np.tile(trials.gaze, (1, 3, 1, 1)), sizes=np.array([sizes]))
+
+
+@pytest.mark.parametrize(
+    ("neighbour", "room", "most_value"),
+    [
+        (box((0.06, 0.06, 0.06), (0.65, 0, 0)), 0.026, 1),
+        (box((0.06, 0.06, 0.066), (0.5965, 0, 0)), 0.02, 1),
+        (box((0.05, 0.06, 0.034), (0.55, 0, 0)), 0.026, 0.8),
+    ],
+    ids=["far", "by a knuckle", "under a fingertip that advances"],
+)
+def test_a_hand_near_a_neighbour_opens_less_or_is_worth_less(neighbour, room, most_value, see):
+    search = searching("blocks", see(box((0.04, 0.04, 0.07), (0.5, 0, 0)), neighbour))
+    trial = checked_for_room(ROBOTIQ_2F85, search, at((0.5, 0, 0.0645, np.pi, 0, 0), (0.04, 0.03, 0.07)))
+    assert (trial.finger_room[0], trial.most_value[0]) == pytest.approx((room, most_value))
+
+
+def test_a_support_that_leans_is_worth_little(see):
+    level = box((0.06, 0.06, 0.04), (0.5, 0, 0.01))
+    leaning = Thing(level.shape, level.pose @ from_pose((0, 0, 0, 0, np.radians(9), 0)))
+    spot = at((0.5, 0, 0.05, 0, 0, 0), (0.04, 0.03, 0.04))
+    sound, unsound = (checked_for_supports(searching("blocks", see(each)), spot) for each in (level, leaning))
+    assert sound.most_value > 0.99 and unsound.most_value < 0.7
+
+
+def test_a_sliver_is_no_coaster(see):
+    spot = at((0.5, 0, 0.008, 0, 0, 0), (0.06, 0.03, 0.2))
+    supports = (box((0.08, width, 0.008), (0.5, 0, 0)) for width in (0.08, 0.015))
+    assert [len(checked_for_supports(searching("bottles", see(each)), spot)) for each in supports] == [1, 0]

@@ -56,7 +56,8 @@ def test_a_bottle_that_lies_on_the_only_coaster_is_laid_aside_but_not_one_that_h
     assert (plan.turns_over, plan.by_neck) == (True, False)
     after = carried_out(planner, [coaster, lying], plan).after
     assert planner.decide(see(*after)).plan
-    assert planner.decide(see(lying), may_turn_over=True).reason is Reason.NOWHERE_TO_PLACE
+    alone = (planner.decide(see(lying), seed=seed, may_turn_over=True) for seed in range(3))
+    assert {each.reason for each in alone} == {Reason.NOWHERE_TO_PLACE}
 
 
 def test_one_view_in_the_cameras_frame_is_enough(fallen_mug, rng):
@@ -123,6 +124,13 @@ def test_below_the_threshold_there_is_no_attempt(see, fallen_mug):
     decision = planner_for("mugs", CellConfig(search=SearchSettings(threshold=1.0))).decide(see(fallen_mug))
     assert (decision.status, decision.plan) == ("needs_help", None)
     assert decision.dropped["outcome"] > 0
+
+
+def test_only_a_scene_without_a_fair_plan_gets_all_the_searches(planner, see, fallen_mug):
+    points, fussy = see(fallen_mug), planner.attempting_from(1.0)
+    few, many = (fussy.decide(points, searches=each).dropped["outcome"] for each in (2, 5))
+    assert many > 2 * few
+    assert planner.decide(points, searches=2).dropped == planner.decide(points, searches=5).dropped
 
 
 def test_a_bundle_for_another_hand_is_refused():

@@ -129,6 +129,12 @@ def test_turning_over_is_bounded_and_is_not_a_place(line):
     assert allowed == [False, *[True] * MOST_TURNS * MOST_SEARCHES, False]
 
 
+def test_an_object_that_is_lost_as_it_is_put_aside_is_no_empty_table(line):
+    line.planner.turns_over = True
+    line.cell.when(gone_clear, lambda rig: setattr(line.planner, "reason", Reason.EMPTY_TABLE))
+    assert outcome(order(line.client)) == ("failed", "misplaced")
+
+
 def test_a_place_that_is_seen_to_be_empty_is_a_miss(line):
     line.cell.when(gone_clear, lambda rig: rig.lay_out([box()]))
     answer = order(line.client)
