@@ -33,7 +33,7 @@ _PROMISING = 0.9  # the value of the plan that would follow, at which no other m
 _HALF_WAY = 0.5  # what that value is worth if the plan would only turn the object over
 _IN_HOPE = 0.3  # the worth of a move that only makes room
 _CROWDED, _LEAST_NEIGHBOUR = 0.05, 40  # so near to it, so many coarse points
-_HIGHEST_DROP = 0.025  # it is let go at the height at which it lay
+_FALL = 0.012  # from which one that lay on others is let go: its underside was not seen
 _A_METRE_OFF_CENTRE = 2.0  # of a grasp's value: it has to be put down as it was picked up
 
 
@@ -44,19 +44,22 @@ class Movable(Settings):
     radius: Length
     height: Length
     points: Voxels
+    floor: float = 0.0  # the height that is to come down on the table
 
     @classmethod
     def among(cls, objects: Sequence[Found]) -> list["Movable"]:
-        return [
+        """The tops of heaps come first."""
+        movable = (
             cls(
                 pose=to_pose(each.table_from_object).round(5).tolist(),
                 radius=round(each.radius, 4),
                 height=round(float(each.size[2]), 4),
                 points=Voxels.of(each.points),
+                floor=round(max(each.bottom - _FALL, 0.0), 4),
             )
             for each in objects
-            if each.bottom < _HIGHEST_DROP
-        ][:_MOST_OBJECTS]
+        )
+        return sorted(movable, key=lambda each: -each.floor)[:_MOST_OBJECTS]
 
 
 @dataclass(frozen=True)
@@ -91,7 +94,8 @@ class Shifter:
                 continue
             own = scene.fine.points[movable.points.contains(scene.fine.points)]
             is_upended = trials.held[0, 2, 2] < np.cos(UPSIDE_DOWN)
-            lying = laid_down(scene, trials) if is_upended and turn % 2 == 0 else as_it_lies(own, trials)
+            is_laid = is_upended and turn % 2 == 0
+            lying = laid_down(scene, trials) if is_laid else as_it_lies(own, trials, movable.floor)
             moved, fit = spots_aside(self.errand, lying, self.rng, roomiest=turn < 2)
             if plan := put_aside(checks, moved[fit], values[fit], across=not is_upended):
                 yield plan, self._promise(plan, movable, trials[:1])

@@ -47,15 +47,18 @@ def put_aside(checks: Feasibility, moved: Trials, values: Array, across: bool) -
     return replace(found, turns_over=True) if isinstance(found, Plan) else None
 
 
-def as_it_lies(points: Points, trials: Trials) -> Trials:
-    """For trials that all hold the object with these points. If it lies, its way up becomes its x axis."""
+def as_it_lies(points: Points, trials: Trials, floor: float) -> Trials:
+    """For trials that all hold the object with these points. Its new base is at the height `floor`.
+
+    If it lies, its way up becomes its x axis.
+    """
     frame, height = trials.held[0], trials.size("height")[0]
     ends = transform_points(frame, np.array([(0, 0, 0), (0, 0, height)]))
     x, y, _ = frame[:3, 2 if abs(frame[2, 2]) < -np.cos(UPSIDE_DOWN) else 0]
-    base = rigid(position=ends.mean(axis=0) * (1, 1, 0)) @ turn_about_z(np.arctan2(y, x))
+    base = rigid(position=(*ends.mean(axis=0)[:2], floor)) @ turn_about_z(np.arctan2(y, x))
     sizes = trials.sizes.copy()
     sizes[:, SIZES.index("radius")] = np.linalg.norm(points[:, :2] - base[:2, 3], axis=1).max()
-    sizes[:, SIZES.index("height")] = points[:, 2].max()
+    sizes[:, SIZES.index("height")] = points[:, 2].max() - floor
     return replace(trials, sizes=sizes).looking_at(np.tile(base, (len(trials), 1, 1))).concluding(Stage.HELD)
 
 

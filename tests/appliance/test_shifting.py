@@ -1,5 +1,7 @@
 """With the bundles and the recogniser that ship, and physics."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -8,10 +10,12 @@ from appliance.cycle.intent import Table
 from appliance.cycle.recording import Question
 from appliance.cycle.survey import Survey, Surveyor
 from appliance.geometry import from_pose, rigid
+from appliance.hse3s.trials import Stage, Trials
 from appliance.objects.recogniser import recogniser_for
 from appliance.perception.scene import scene_in_base
 from appliance.planner import planner_for
 from appliance.shifting import Movable
+from appliance.turning import as_it_lies
 from tests.appliance.cycle.evidence_survey import looks_at
 from tests.cell_support import box
 from train_sim.attempt import attempt
@@ -67,6 +71,13 @@ def test_a_hemmed_in_mug_is_shifted_and_then_stood_up_and_its_neighbours_stay(pl
         turns_over.append(plan.turns_over)
     assert things[0].tilt < 0.1 and turns_over[0] and not turns_over[-1]
     assert np.allclose([each.pose for each in things[1:]], [each.pose for each in hemmed_in[1:]], atol=0.005)
+
+
+def test_an_object_from_the_top_of_a_heap_is_lowered_before_it_is_let_go():
+    points = np.array([(0.45, 0, 0.06), (0.55, 0, 0.1)])
+    trial = Trials.starting_at(from_pose([(0.45, 0, 0.08, 0, np.pi / 2, 0)])).concluding(Stage.HELD)
+    moved = as_it_lies(points, replace(trial, sizes=np.array([(0.04, 0.02, 0.1)])), floor=0.05)
+    assert (*moved.held[0, :3, 3], moved.size("height")[0]) == pytest.approx((0.5, 0, 0.05, 0.05))
 
 
 def test_an_imagined_scene_has_room_where_the_object_was_and_none_where_it_went(see):
