@@ -115,8 +115,11 @@ class Errand:
         return int(np.sum(~region[self.scene.cells_under(self._object_tops())])) < _LEAST_OBJECT
 
     def all_on_flat_supports(self) -> bool:
-        """Whether every object is taller than wide, with a brim around it like a coaster's."""
-        if self._is_job or self.goal.support != "object" or self.goal.support_height[0] >= THINNEST_OBJECT:
+        """Whether every object is taller than wide, with a brim around it like a coaster's.
+
+        A focus comes from the recogniser, which knows better.
+        """
+        if self.focus or self.goal.support != "object" or self.goal.support_height[0] >= THINNEST_OBJECT:
             return False
         scene, tops = self.scene, self._object_tops()
         heights = np.zeros(scene.bare.shape)

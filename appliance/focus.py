@@ -40,7 +40,7 @@ class Focus(Settings):
     left: Voxels = Voxels.of()  # not to be picked
     strangers: Voxels = Voxels.of()  # neither to be picked nor to be placed on
     onto: Voxels | None = None  # the centres of the only cells over which it may be put down
-    is_job: bool = False  # so the recogniser alone says when it is done, and what stands is not moved
+    is_job: bool = False  # so what stands is not moved, and what has fallen must be
     least_value: Probability | None = None  # of a plan, if this is only a preference
     verdict: Reason | None = None  # there is no plan, and no search is needed to know it
 

@@ -28,8 +28,11 @@ class Census:
 
         That counts only after a mishap, for the line may go on beside the cell.
         """
+        return count < self.most_seen or (self._had_mishap and self._is_new_beside(scene))
+
+    def _is_new_beside(self, scene: Scene) -> bool:
         gaps = KDTree(self._beside_at_first).query(_beside(scene), distance_upper_bound=_SAME)[0]
-        return bool(count < self.most_seen or (self._had_mishap and np.isinf(gaps).sum() >= _LEAST_OBJECT))
+        return bool(np.isinf(gaps).sum() >= _LEAST_OBJECT)
 
 
 def _beside(scene: Scene) -> Points:
