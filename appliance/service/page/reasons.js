@@ -17,6 +17,7 @@ const CHECKS = {
   "already placed": "Already placed",
   "no support": "Nothing to place on",
   "room at the spot": "Spot too small",
+  "support not seen": "Too little of the support shows",
   "hand under the base": "Cannot stand it up",
   "hand lifting": "No room to lift",
   "hand at the place": "No room to let go",
