@@ -26,7 +26,8 @@ from appliance.motion.world import World
 STEP = 2 * STRAIGHT_GAP  # along a straight move
 
 # A straight move keeps away from singularities.
-_LEAST_SINE = 0.12  # of the elbow and of wrist 2: 7 degrees from straight
+_LEAST_WRIST_SINE = 0.12  # 7 degrees from straight
+_LEAST_ELBOW_SINE = 0.21  # 12 degrees, or 4.5 mm of reach: an arm as built may be 3 mm short
 _MOST_TURN = 15 * STEP  # of any joint in a step. The mover slows down for it: see `turn_per_metre`
 
 
@@ -126,7 +127,7 @@ def _stands(body: Body, world: World, base_from_flange: Transform, branch: int, 
 
 @kernel
 def _is_singular(joints: Joints) -> bool:
-    return min(abs(sin(joints[2])), abs(sin(joints[4]))) < _LEAST_SINE
+    return abs(sin(joints[2])) < _LEAST_ELBOW_SINE or abs(sin(joints[4])) < _LEAST_WRIST_SINE
 
 
 @kernel

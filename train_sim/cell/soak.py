@@ -201,7 +201,10 @@ class Shift:
                 self.counts.wedged += 1
                 status = self._withdraw_and_release()
             self.counts.withdrawals += 1
-            self.counts.collisions += self.cell.call(lambda rig: rig.tally.contacts)
+            tally = self.cell.call(lambda rig: rig.tally)
+            self.counts.collisions += tally.contacts
+            if tally.contacts:
+                _log.warning("touched while withdrawing: %s", ", ".join(sorted(tally.touched)))
             if status["fault"] and status["fault"]["cause"] != Cause.PART_IN_HAND:
                 _log.warning("stranded: %s", status["fault"])
                 self.counts.stranded += 1
