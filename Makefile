@@ -1,7 +1,7 @@
 # A Jetson has only its JetPack's Python.
 PYTHON ?= $(shell command -v python$(file < .python-version) || echo python3)
 BIN := .venv/bin
-INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt --editable
+INSTALL := $(BIN)/python -m pip install --quiet --no-compile --constraint constraints.txt --editable
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 apt_install = { echo "Installing $(1)"; $(SUDO) apt-get update -qq && $(SUDO) apt-get install -qq -y $(1) >/dev/null; }
 
