@@ -13,6 +13,7 @@ from pydantic import BaseModel
 
 from appliance.cycle.choice import WORTH_ASKING_AGAIN, best_of, hastened, with_whole_load
 from appliance.cycle.look import Look
+from appliance.cycle.spills import unless_it_spills
 from appliance.errand import Errand
 from appliance.focus import Focus
 from appliance.geometry import from_pose
@@ -97,7 +98,8 @@ class Question(BaseModel):
             searches=2,  # a cycle compares many decisions, by more than their values
         )
         seeds = range(self.seed, self.seed + self.searches)
-        decisions = (with_whole_load(ask(scene, seed=seed), planner) for seed in seeds)
+        unspilled = (unless_it_spills(ask(scene, seed=seed), planner) for seed in seeds)
+        decisions = (with_whole_load(each, planner) for each in unspilled)
         decision = best_of((hastened(each, planner, self.ends) for each in decisions), planner.manifest.goal)
         if self.may_turn_over and self.movable and decision.reason in WORTH_ASKING_AGAIN:
             errand = Errand(scene, planner.goal, self.pick_region, self.place_region, self.spared)

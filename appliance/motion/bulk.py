@@ -16,22 +16,24 @@ _MARGIN = 0.005
 
 
 def bounds_of_load(scene: Scene, hand: Hand, world_from_pick: Transform) -> list[Load]:
-    """Cylinders, the smallest first. Each holds all that is joined to what the pads close on.
-
-    That takes in the space under it, and any neighbour that touches it.
-    """
+    """Cylinders, the smallest first. Each holds all that is joined to the pinch, and the space under it."""
     table_from_tcp = invert(scene.world_from_table) @ world_from_pick
+    points = joined_to_pinch(scene, hand, table_from_tcp)
+    points = np.vstack([points, points * (1, 1, 0)])
+    axes = [(0, 0, 1), *np.linalg.eigh(np.cov(points.T))[1].T]
+    loads = (_cylinder_around(points, aim_z(axis), invert(table_from_tcp)) for axis in axes)
+    return sorted(loads, key=lambda load: load.radius**2 * load.height)
+
+
+def joined_to_pinch(scene: Scene, hand: Hand, table_from_tcp: Transform) -> Points:
+    """What the pads close on, and any neighbour that touches it."""
     pinch = table_from_tcp[:3] @ (0, 0, hand.reach / 2, 1)
     near = scene.coarse.points[np.linalg.norm(scene.coarse.points - pinch, axis=1) < _LONGEST]
     points = np.vstack([pinch, near])
     from_pinch = np.abs(transform_points(invert(table_from_tcp), points) - (0, 0, hand.reach / 2))
     pinched = np.all(from_pinch < (hand.stroke / 2, hand.pad.max[1] + _JOINED, hand.reach), axis=1)
     clumps = _clumps(points)
-    points = points[np.isin(clumps, clumps[pinched])]
-    points = np.vstack([points, points * (1, 1, 0)])
-    axes = [(0, 0, 1), *np.linalg.eigh(np.cov(points.T))[1].T]
-    loads = (_cylinder_around(points, aim_z(axis), invert(table_from_tcp)) for axis in axes)
-    return sorted(loads, key=lambda load: load.radius**2 * load.height)
+    return points[np.isin(clumps, clumps[pinched])]
 
 
 def _clumps(points: Points) -> Array:
