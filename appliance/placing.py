@@ -134,7 +134,8 @@ def clear_places(hand: Hand, scene: Scene, trial: Trials, seat: Seat | None = No
     if seat:
         return _seated_places(hand, scene, trial, seat)
     load, spot = load_of(trial), trial.spot[0, :3, 3]
-    over_spot = letting_go(hand, invert(load.tcp_from_object)[None], _most_lean(trial), load.radius, spot[2])
+    object_from_tcp = invert(load.tcp_from_object)[None]
+    over_spot = letting_go(hand, object_from_tcp, _most_lean(trial), load.radius, spot[2] + load.sag)
     places = rigid(trial.spot[0, :3, :3], spot * (1, 1, 0)) @ _turns(_FREE_TURNS) @ over_spot
     points = scene.coarse.points
     aside, low = np.hypot(*(points[:, :2] - spot[:2]).T), points[:, 2] < spot[2] + _SUPPORT_NOISE

@@ -1,6 +1,7 @@
+import numpy as np
 import pytest
 
-from appliance.geometry import rigid
+from appliance.geometry import from_pose, invert, rigid
 from appliance.load import Load
 
 
@@ -23,3 +24,11 @@ def test_a_load_keeps_further_from_the_arm_the_more_it_can_swing_about_the_closi
         Load(rigid(position=(x, y, -0.06)), 0.1, 0.12) for x, y in ((0, 0), (0.1, 0), (0, 0.1))
     )
     assert middle.doubt == along.doubt < aside.doubt - 0.05
+
+
+def test_only_a_load_that_is_held_by_its_wall_and_aslant_is_apt_to_sag():
+    def sag(off_axis, slant):
+        return Load(invert(from_pose((off_axis, 0, 0.1, np.pi - np.radians(slant), 0, 0))), 0.07, 0.1).sag
+
+    assert sag(0.04, 10) == sag(0.0, 45) == 0
+    assert 0 < sag(0.04, 25) < sag(0.04, 45) < 0.004

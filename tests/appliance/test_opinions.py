@@ -125,7 +125,7 @@ def at(pose, sizes):
     [
         (box((0.06, 0.06, 0.06), (0.65, 0, 0)), 0.026, 1),
         (box((0.06, 0.06, 0.066), (0.5965, 0, 0)), 0.02, 1),
-        (box((0.05, 0.06, 0.034), (0.55, 0, 0)), 0.026, 0.8),
+        (box((0.05, 0.06, 0.034), (0.55, 0, 0)), 0.026, 0.78),
     ],
     ids=["far", "by a knuckle", "under a fingertip that advances"],
 )
@@ -133,6 +133,14 @@ def test_a_hand_near_a_neighbour_opens_less_or_is_worth_less(neighbour, room, mo
     search = searching("blocks", see(box((0.04, 0.04, 0.07), (0.5, 0, 0)), neighbour))
     trial = checked_for_room(ROBOTIQ_2F85, search, at((0.5, 0, 0.0645, np.pi, 0, 0), (0.04, 0.03, 0.07)))
     assert (trial.finger_room[0], trial.most_value[0]) == pytest.approx((room, most_value))
+
+
+def test_a_hand_whose_link_would_meet_a_rim_stops_short(see):
+    wall = box((0.006, 0.1, 0.08), (0.5, 0, 0))
+    ledge = box((0.02, 0.03, 0.097), (0.53, 0.036, 0))
+    deep = at((0.5, 0, 0.0915, np.pi, 0, 0), (0.006, 0.05, 0.08))
+    trial = checked_for_room(ROBOTIQ_2F85, searching("mugs", see(wall, ledge)), deep)
+    assert (trial.pick[0, 2, 3], trial.most_value[0]) == pytest.approx((0.0965, 1))
 
 
 def test_a_support_that_leans_is_worth_little(see):
