@@ -22,7 +22,7 @@ from appliance.rescue import Check, rescued
 from appliance.shortlist import Shortlist
 from appliance.turning import UPSIDE_DOWN, laid_down, lie_on_supports, put_aside, spots_aside
 
-_NARROW = 0.55  # the breadth of the first search
+_NARROW = 0.4  # the breadth of the first search
 GOOD, FAIR = 0.95, 0.8  # a plan of this value needs no second search, and no third
 _REFUSALS = MOST_REFUSALS / 2  # of a route, for each search
 _MOST_RESCUES = 12
