@@ -9,6 +9,7 @@ from appliance.hse3s.trials import FINGER_ROOMS
 from appliance.kernels import in_parallel, kernel, transform_into
 
 LIFT = 0.3
+STRAYS = 2  # points that the hand may pass through: fewer than any real surface has
 _SMALLEST_SWEEP = 1e-9
 _LEAST_WORK = 400_000  # poses times points, to be worth waking a thread for
 _CHUNK = 256  # points that are tested together, in SIMD

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from appliance.errand import Errand
+from appliance.errand import STANDING, Errand
 from appliance.feasibility import MOST_REFUSALS, Feasibility
 from appliance.geometry import Array, invert
 from appliance.hse3s.foresight import Foresight, slid
@@ -52,22 +52,18 @@ class Deliberation:
         reason = Reason.NO_GOOD_GRASP  # of the search that came furthest
         for number in range(searches):
             self.search.breadth = 1.0 if number else _NARROW
-            if isinstance(trials := self._grasps(), Reason):
-                reason = reason if grasped else trials
-            else:
+            if isinstance(trials := self._grasps(), Trials):
                 grasped.append(trials)
-                if isinstance(judged := self._judged(trials), Reason):
-                    reason = judged
-                else:
-                    waiting.add(*judged, self.errand.comes_first(judged[0].held))
-                    reason = Reason.NO_GOOD_GRASP
+                reason = self._shortlist(trials, waiting) or Reason.NO_GOOD_GRASP
+            elif not grasped:
+                reason = trials
             if number == searches - 1:
                 taken = waiting.take_all()
             else:
                 taken = waiting.take(FAIR if number else GOOD, self.goal.fallen_first and not number)
             if taken and isinstance(found := self.checks.first(*taken, _REFUSALS * (number + 1)), Plan):
                 return found
-        if self.errand.all_on_flat_supports():
+        if self.errand.all_on_flat_supports() and not _seem_fallen(grasped):
             return Reason.ALREADY_PLACED
         reason = self.checks.obstacle or reason
         if self.may_turn_over and self.goal.support != "none":
@@ -109,8 +105,8 @@ class Deliberation:
                 return Reason.ALREADY_PLACED if errand.all_in_place_region() else Reason.NO_GOOD_GRASP
         return trials
 
-    def _judged(self, trials: Trials) -> tuple[Trials, Array] | Reason:
-        """Each with a spot, the best first, and their values."""
+    def _shortlist(self, trials: Trials, waiting: Shortlist) -> Reason | None:
+        """Gives each a spot and a value, and lets the good ones wait. Else it answers why none got so far."""
         if self.goal.support != "none":
             with self.watch("clearance"):
                 upright = self.checks.can_stand(trials)
@@ -126,7 +122,8 @@ class Deliberation:
         if self.foresight and len(trials):
             with self.watch("model"):
                 trials, values = self._foreseen(self.foresight, trials)
-        return trials, values
+        waiting.add(trials, values, self.errand.comes_first(trials.held))
+        return None
 
     def _foreseen(self, foresight: Foresight, trials: Trials) -> tuple[Trials, Array]:
         """In the outcome model's order, with its values. It also gets picks elsewhere on the same objects."""
@@ -182,6 +179,12 @@ class Deliberation:
         with self.watch("spot"):
             moved, fit = spots_aside(self.errand, laid_down(self.scene, trials), self.search.rng)
         return put_aside(self.checks, moved[fit], values[fit], across=True)
+
+
+def _seem_fallen(grasped: list[Trials]) -> bool:
+    """By most estimates. A jar on its lid has the outline of one that stands."""
+    uprights = [up for trials in grasped for up in trials.held[:, 2, 2]]
+    return bool(uprights) and bool(np.median(uprights) <= STANDING)
 
 
 def with_spots(search: Search, errand: Errand, trials: Trials) -> Trials:

@@ -21,12 +21,13 @@ from appliance.plan import Reason
 from appliance.settings import Box
 from appliance.zones import Zone, in_any
 
-_STANDING = np.cos(np.radians(15))
+STANDING = np.cos(np.radians(15))
 _GRIP = 0.015  # from the TCP to where the pads hold
 _UPRIGHT, _ON_TABLE = np.cos(np.radians(10)), 0.008
 _BESIDE_PADS, _BEHIND, _AHEAD = 0.015, 0.04, 0.03  # from the TCP: what shows of the object that is held
 _NEAREST, _HOPELESS = 8, -20.0  # points, and log-odds
 _LEAST_OBJECT = 4  # cells under the smallest object
+_WIDEST = 0.13  # of one object that stands. What is wider has another lying against it.
 _LEAST_SEEN = 0.5  # of its cells, to call a table empty
 _BRIM, _LEAST_BRIM = 0.004, 10  # a flat support shows around what stands on it: this high, in so many cells
 
@@ -69,7 +70,7 @@ class Errand:
 
     def would_gain_by_shifting(self, trials: Trials) -> Array:
         """A job must move every fallen object, and one may be easier to take where it has room."""
-        return (trials.held[:, 2, 2] <= _STANDING) & (self._is_job and not (self.focus and self.focus.onto))
+        return (trials.held[:, 2, 2] <= STANDING) & (self._is_job and not (self.focus and self.focus.onto))
 
     def spots(self) -> Array:
         """[x, y]: the cells over which an object may be put down."""
@@ -105,7 +106,7 @@ class Errand:
 
     def comes_first(self, table_from_object: Array) -> Array:
         """Whether it is a fallen object, in a task that is about those."""
-        return (table_from_object[..., 2, 2] <= _STANDING) & self.goal.fallen_first
+        return (table_from_object[..., 2, 2] <= STANDING) & self.goal.fallen_first
 
     def all_in_place_region(self) -> bool:
         """Give or take a handle's overhang."""
@@ -128,7 +129,7 @@ class Errand:
         brims = (heights > _BRIM) & (objects == 0)
         owners = objects[scene.cells_under(tops)]
         return all(
-            tops[owners == each, 2].max() > np.ptp(tops[owners == each, :2], axis=0).max()
+            min(tops[owners == each, 2].max(), _WIDEST) > np.ptp(tops[owners == each, :2], axis=0).max()
             and np.sum(brims & ndimage.binary_dilation(objects == each, iterations=3)) >= _LEAST_BRIM
             for each in np.flatnonzero(np.bincount(owners) >= _LEAST_OBJECT)
         )

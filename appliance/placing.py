@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from appliance.clearance import grown, lowest_point, opening_for, touches_approaching, touches_lifting
+from appliance.clearance import STRAYS, grown, lowest_point, opening_for, touches_approaching, touches_lifting
 from appliance.geometry import (
     Array,
     Points,
@@ -32,7 +32,6 @@ _WRIST_SPARE = 0.006
 _MOST_LEAN = 0.11  # of the tilt at which a load would fall over
 _FREE_TURNS = 16  # about gravity, that are tried where the goal leaves them free
 _TABLE_GAP = 0.001
-_STRAYS = 2  # points that the hand may pass through: fewer than any real surface has
 _PLACE_MARGIN = 0.006
 _FIXTURE_MARGIN, _RISE_STEP = 0.003, 0.003
 _INNER, _LEAST_HEAP = 0.8, 12  # of a fixture's radius, and in points of the coarse cloud
@@ -50,7 +49,7 @@ def can_pick(hand: Hand, scene: Scene, trials: Trials) -> Array:
     """Whether the open hand gets there, and its fingertips stay off the table as they close."""
     can = (trials.size("width") < hand.stroke) & _above_table(hand, trials.pick, trials)
     boxes = hand.boxes(opening_of(hand, trials)[can])
-    can[can] = ~touches_approaching(boxes, trials.pick[can], scene.fine.points, _STRAYS)
+    can[can] = ~touches_approaching(boxes, trials.pick[can], scene.fine.points, STRAYS)
     return can
 
 
@@ -121,9 +120,9 @@ def can_lift(hand: Hand, scene: Scene, trial: Trials) -> bool:
         shadow = np.zeros_like(scene.bare)
         shadow[scene.cells_under(core)] = True
         overhead = others[others[:, 2] > core[:, 2].max() + _OVERHEAD]
-        if np.count_nonzero(shadow[scene.cells_under(overhead)]) > _STRAYS:
+        if np.count_nonzero(shadow[scene.cells_under(overhead)]) > STRAYS:
             return False
-    return not touches_lifting(hand.boxes(trial.size("width")), trial.pick, others, _STRAYS)[0]
+    return not touches_lifting(hand.boxes(trial.size("width")), trial.pick, others, STRAYS)[0]
 
 
 def clear_places(hand: Hand, scene: Scene, trial: Trials, seat: Seat | None = None) -> Transform:
@@ -139,7 +138,7 @@ def clear_places(hand: Hand, scene: Scene, trial: Trials, seat: Seat | None = No
     places = rigid(trial.spot[0, :3, :3], spot * (1, 1, 0)) @ _turns(_FREE_TURNS) @ over_spot
     points = scene.coarse.points
     aside, low = np.hypot(*(points[:, :2] - spot[:2]).T), points[:, 2] < spot[2] + _SUPPORT_NOISE
-    is_taken = np.count_nonzero((aside < load.radius) & ~low) > _STRAYS
+    is_taken = np.count_nonzero((aside < load.radius) & ~low) > STRAYS
     if is_taken or not _above_table(hand, places[:1], trial)[0]:
         return places[:0]
     # The fingers may come close to the support that they have just used, but to nothing else.
@@ -216,7 +215,7 @@ def _turns(count: int) -> Transform:
 
 def _clear_of(points: Points, margin: float, hand: Hand, places: Transform, trials: Trials) -> Array:
     """There is a trial for each place, or one for all."""
-    return can_let_go(hand, places, trials.size("width"), opening_of(hand, trials), points, margin, _STRAYS)
+    return can_let_go(hand, places, trials.size("width"), opening_of(hand, trials), points, margin, STRAYS)
 
 
 def _has_headroom(hand: Hand, places: Transform, trials: Trials) -> Array:

@@ -38,6 +38,7 @@ from appliance.stopwatch import Stopwatch
 from appliance.zones import Zone
 
 SEARCHES = 5  # at most, each with new trials
+NARROW_THEN_BROAD = 2  # the fewest that take every step
 
 
 class Planner:
@@ -91,7 +92,8 @@ class Planner:
 
     def warm_up(self) -> None:
         """Compiles the kernels, or loads them, so that the first decision is as quick as the rest."""
-        scene = self.decide(rehearsal_cloud(self.workspace, in_base=self.robot is not None), searches=2).scene
+        cloud = rehearsal_cloud(self.workspace, in_base=self.robot is not None)
+        scene = self.decide(cloud, searches=NARROW_THEN_BROAD).scene
         # The networks may think nothing of that cloud, so the checks that follow them are rehearsed apart.
         hand, (x, y, _) = self.manifest.hand, self.workspace.centre
         pick, place = from_pose(

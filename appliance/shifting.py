@@ -9,7 +9,6 @@ from dataclasses import dataclass, replace
 from itertools import islice, product
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from appliance.errand import Errand
 from appliance.feasibility import Feasibility
@@ -21,6 +20,7 @@ from appliance.hse3s.trials import SIZES, Stage, Trials
 from appliance.inference.settings import InferenceSettings
 from appliance.objects.found import Found
 from appliance.perception.scene import Scene
+from appliance.perception.voxels import are_near
 from appliance.placing import are_by_neck
 from appliance.plan import Decision, Plan
 from appliance.planner import Planner
@@ -128,5 +128,5 @@ class Shifter:
         # What it would uncover cannot be imagined: a support, or its own sides.
         frees_support = goal.support == "object" and lie_on_supports(scene, trial, goal.support_height)[0]
         others = scene.starts[~movable.points.contains(scene.starts)]
-        gaps = KDTree(scene.fine.points[is_own]).query(others, distance_upper_bound=_CROWDED)[0]
-        return _IN_HOPE * bool(frees_support or np.isfinite(gaps).sum() >= _LEAST_NEIGHBOUR)
+        crowding = are_near(others, scene.fine.points[is_own], _CROWDED)
+        return _IN_HOPE * bool(frees_support or crowding.sum() >= _LEAST_NEIGHBOUR)

@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 
-from appliance.clearance import touches, touches_lifting
+from appliance.clearance import STRAYS, touches, touches_lifting
 from appliance.geometry import from_pose, interpolate, invert, rigid, unit
 from appliance.hand import Hand
 from appliance.hse3s.trials import Trials
@@ -21,7 +21,6 @@ _ON_TABLE = 0.015  # or on a coaster
 _UNTIL = np.radians(15)  # from upright. Any nearer, one that is longer than it seemed would jam on the table.
 _SHARES = np.arange(1, 5) / 4  # of that turn, at the ends of the straight moves
 _RISE, _LATE_RISE = 0.003, 0.006  # of the foot: for the chords of the arc, and to clear a coaster
-_STRAYS = 2
 
 
 def tipped_load(hand: Hand, scene: Scene, trial: Trials) -> Load | None:
@@ -41,9 +40,9 @@ def tipped_load(hand: Hand, scene: Scene, trial: Trials) -> Load | None:
     others = points[~in_load(load, pick, points) & (points[:, 2] > _ON_TABLE)]
     between = [interpolate(*ends, _SHARES) for ends in pairwise([pick, *hands])]
     if (
-        touches(boxes, np.concatenate(between), others, _STRAYS).any()
-        or touches_lifting(boxes, hands[-1:], others, _STRAYS)[0]
-        or in_load(load, hands[-1], others).sum() > _STRAYS
+        touches(boxes, np.concatenate(between), others, STRAYS).any()
+        or touches_lifting(boxes, hands[-1:], others, STRAYS)[0]
+        or in_load(load, hands[-1], others).sum() > STRAYS
     ):
         return None
     return replace(load, tipping=tuple(invert(held) @ motions @ held))

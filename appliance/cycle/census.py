@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from appliance.geometry import Points
 from appliance.perception.scene import THINNEST_OBJECT, Scene
+from appliance.perception.voxels import are_near
 
 _OVERHANG = 0.04  # of a handle, from a place at the workspace's edge
 _SAME, _LEAST_OBJECT = 0.02, 40  # in metres, and in coarse points
@@ -31,8 +31,8 @@ class Census:
         return count < self.most_seen or (self._had_mishap and self._is_new_beside(scene))
 
     def _is_new_beside(self, scene: Scene) -> bool:
-        gaps = KDTree(self._beside_at_first).query(_beside(scene), distance_upper_bound=_SAME)[0]
-        return bool(np.isinf(gaps).sum() >= _LEAST_OBJECT)
+        assert self._beside_at_first is not None, "a census was taken"
+        return bool(np.sum(~are_near(_beside(scene), self._beside_at_first, _SAME)) >= _LEAST_OBJECT)
 
 
 def _beside(scene: Scene) -> Points:

@@ -7,8 +7,9 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from appliance.cycle.look import Look
-from appliance.geometry import Array, Points, Transform, invert, transform_points
+from appliance.geometry import Points, Transform, invert, transform_points
 from appliance.perception.scene import THINNEST_OBJECT
+from appliance.perception.voxels import are_near
 from appliance.zones import Zone
 
 _BESIDE = 0.016
@@ -32,19 +33,15 @@ def is_unchanged(zone: Zone, before: Sighting, now: Sighting, base_from_table: T
         return sighting._replace(points=sighting.points[kept])
 
     own, first, second = near(before, 0.0).points, near(before, _BESIDE), near(now, _BESIDE)
-    if not len(own) or not len(second.points) or np.mean(~_far(own, second.points)) < _LEAST_SEEN_AGAIN:
+    if not len(own) or are_near(own, second.points, _MOVED).mean() < _LEAST_SEEN_AGAIN:
         return False
     return _count_denied(second, by=before) <= _MOST_COME and _count_denied(first, by=now) <= _MOST_GONE
 
 
 def _count_denied(sighting: Sighting, by: Sighting) -> int:
     """The points that the other saw through. One that it only lacks may be hidden, or lost in a hole."""
-    lacking = sighting.points[_far(sighting.points, by.points)]
+    lacking = sighting.points[~are_near(sighting.points, by.points, _MOVED)]
     denied = lacking[np.any([look.free_behind(lacking) > _MOVED for look in by.looks], axis=0)]
     return int(
         np.sum(KDTree(sighting.points).query_ball_point(denied, _MOVED, return_length=True) >= _A_SURFACE)
     )
-
-
-def _far(points: Points, others: Points) -> Array:
-    return np.isinf(KDTree(others, balanced_tree=False).query(points, distance_upper_bound=_MOVED)[0])

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.spatial import KDTree
 
 from appliance.cycle.look import Look, is_cut_off
 from appliance.cycle.orders import Miss
@@ -13,7 +12,7 @@ from appliance.geometry import Array, Points, Transform, invert, rigid, transfor
 from appliance.hse3s.goal import Seat
 from appliance.part import surface_of
 from appliance.perception.scene import Scene
-from appliance.perception.voxels import without_specks
+from appliance.perception.voxels import are_near, without_specks
 from appliance.placing import PLACE_GAP
 from appliance.plan import Plan
 
@@ -74,7 +73,7 @@ def judge_seat(seat: Seat, before: Scene, looks: Sequence[Look]) -> Miss | None:
     new = _new_points(looks, seat_from_table @ invert(before.world_from_table), old, floor, seat.radius)
     if len(new) < _LEAST_POINTS:
         return Miss.PLACE_NOT_CONFIRMED
-    on_part = np.mean(KDTree(surface).query(new)[0] < _ON_PART)
+    on_part = are_near(new, surface, _ON_PART).mean()
     excess = np.sort(new[:, 2])[-_STRAYS] - surface[:, 2].max()
     return None if on_part >= _LEAST_ON_PART and excess < _PERCHED else Miss.MISPLACED
 
@@ -87,8 +86,7 @@ def _new_points(
     up = spot_from_base[2].astype(points.dtype)
     points = transform_points(spot_from_base, points.compress(points @ up[:3] + up[3] > floor, axis=0))
     points, old = (each[np.hypot(each[:, 0], each[:, 1]) < reach] for each in (points, old))
-    distances = KDTree(old, balanced_tree=False).query(points, distance_upper_bound=_NEW)[0]
-    return without_specks(points[np.isinf(distances)], *_SPECK)
+    return without_specks(points[~are_near(points, old, _NEW)], *_SPECK)
 
 
 def _width(outline: Array) -> float:

@@ -6,13 +6,13 @@ from datetime import datetime
 
 import numpy as np
 from pydantic import BaseModel, Field
-from scipy.spatial import KDTree
 
 from appliance.cycle.orders import Conflict, Unknown
 from appliance.cycle.survey import Survey
 from appliance.cycle.towers import Tower
 from appliance.geometry import transform_points
 from appliance.objects.found import OTHER, Found, ObjectReport
+from appliance.perception.voxels import are_near
 
 _IDS_A_CYCLE = 1000  # a new id begins with its cycle's number, so that a restart cannot give it out again
 _NEAR, _LEAST_NEAR = 0.005, 0.85  # of its points, to those that were seen before
@@ -91,8 +91,7 @@ def _is_same(one: Found, other: Found) -> bool:
     if apart > one.size.max():
         return False
     fewer, more = sorted((one.points, other.points), key=len)
-    distances = KDTree(more, balanced_tree=False).query(fewer, distance_upper_bound=_NEAR)[0]
-    return bool(np.isfinite(distances).mean() >= _LEAST_NEAR)
+    return bool(are_near(fewer, more, _NEAR).mean() >= _LEAST_NEAR)
 
 
 def _may_be_hidden(old: Found, survey: Survey) -> bool:

@@ -12,7 +12,7 @@ from appliance.devices.device import Watch
 from appliance.devices.robot import Robot
 from appliance.devices.settings import Speeds
 from appliance.faults import Cause, Fault
-from appliance.geometry import Transform, invert, rigid
+from appliance.geometry import Points, Transform, invert, rigid
 from appliance.motion.kinematics import Joints, forward
 from appliance.motion.paths import effort, turn_per_metre
 from appliance.motion.retreats import Retreats
@@ -39,6 +39,7 @@ class Mover:
         self._blind = Router(config.robot, robot.hand, None, config.workspace)
         self._flange_from_tcp = config.robot.flange_from_tcp(robot.hand)
         self._tour: list[Look] = []  # the latest looks
+        self._beside: list[Points] = []  # what each shows beside the workspace, worked out once it is needed
 
     def engage(self) -> None:
         """Takes control of the arm, if it is the one that every check assumes."""
@@ -125,7 +126,7 @@ class Mover:
 
         It begins where it stands, or else with the view that is the safer to go to unseen.
         """
-        here, self._tour = self._robot.arm.state(), []
+        here, self._tour, self._beside = self._robot.arm.state(), [], []
         return self._look_from(sorted(self._views, key=lambda view: not here.is_at(view)), watch)
 
     def is_view(self, joints: Joints) -> bool:
@@ -161,8 +162,9 @@ class Mover:
         """Unless the looks that ended here showed something in the way, such as a bottle that has rolled."""
         state, looks, hand = self._robot.arm.state(), self._tour, self._robot.hand
         if looks and state.is_at(looks[-1].joints) and not state.is_at(goal):
-            beside = [lying_beside(look.points(self._settings, hand), self._workspace) for look in looks]
-            router = Router(self._settings, hand, None, self._workspace, np.concatenate(beside))
+            for look in looks[len(self._beside) :]:
+                self._beside.append(lying_beside(look.points(self._settings, hand), self._workspace))
+            router = Router(self._settings, hand, None, self._workspace, np.concatenate(self._beside))
             if moves := router.move_to(state.joints, goal, hand.stroke):
                 self.follow(moves, watch)
                 return True

@@ -20,7 +20,7 @@ from appliance.geometry import from_pose
 from appliance.perception.depth import DepthImage, Intrinsics, View
 from appliance.perception.scene import Scene
 from appliance.plan import Decision, PickReport, PlaceReport, Reason
-from appliance.planner import Planner
+from appliance.planner import NARROW_THEN_BROAD, Planner
 from appliance.settings import Box
 from appliance.shifting import Movable, Shifter
 from appliance.teaching.showing import Showing
@@ -95,7 +95,7 @@ class Question(BaseModel):
             failed_picks=failed_picks,
             spared=self.spared,
             focus=self.focus,
-            searches=2,  # a cycle compares many decisions, by more than their values
+            searches=NARROW_THEN_BROAD,  # a cycle compares many decisions, by more than their values
         )
         seeds = range(self.seed, self.seed + self.searches)
         unspilled = (unless_it_spills(ask(scene, seed=seed), planner) for seed in seeds)

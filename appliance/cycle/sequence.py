@@ -130,9 +130,7 @@ class Cycle:
             report.status, report.reason = decision.status, decision.reason
         elif report.misses and report.misses[-1] in _LET_GO_WRONGLY:  # and the planner takes it for done
             report.status, report.reason = "failed", report.misses[-1]
-        elif (
-            report.turned_over and decision.reason is Reason.EMPTY_TABLE
-        ):  # what was put aside has rolled away
+        elif report.turned_over and decision.reason is Reason.EMPTY_TABLE:  # it rolled away, once put aside
             report.status, report.reason = "failed", Miss.MISPLACED
         else:
             report.status, report.reason = "nothing_to_pick", decision.reason

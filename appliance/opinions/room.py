@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 from scipy.special import logit
 
-from appliance.clearance import grown, lowest_point, touches_approaching
+from appliance.clearance import STRAYS, grown, lowest_point, touches_approaching
 from appliance.geometry import Array, rigid
 from appliance.hand import Hand
 from appliance.hse3s.search import Search
@@ -14,7 +14,7 @@ from appliance.perception.scene import Scene
 from appliance.placing import opening_of
 
 _MARGIN = 0.003
-_STRAYS, _FEW = 2, 6  # points within that margin
+_FEW = 6  # points within that margin
 _TIGHT, _GRAZING = logit([0.94, 0.78])  # so that a roomy grasp of like value goes first
 _WALL, _SHORT = 0.02, 0.005  # a pinch on a wall holds as well if the hand stops that much short
 
@@ -45,7 +45,7 @@ def _shorter(trials: Trials) -> Trials:
 
 
 def _are_clear(
-    hand: Hand, scene: Scene, trials: Trials, spare: int = _STRAYS, over_table: float = _MARGIN
+    hand: Hand, scene: Scene, trials: Trials, spare: int = STRAYS, over_table: float = _MARGIN
 ) -> Array:
     """With the fingertips as far forward as they come in closing."""
     width, opening = trials.size("width"), opening_of(hand, trials)

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from appliance.geometry import Array, Points
 from appliance.kernels import kernel
@@ -69,3 +70,8 @@ def _number_cells(points: Points, side: float) -> tuple[Array, int]:
             count += 1
         numbers[index] = slots[slot]
     return numbers, count
+
+
+def are_near(points: Points, others: Points, reach: float) -> Array:
+    """Which of the points have one of the others within reach."""
+    return np.isfinite(KDTree(others, balanced_tree=False).query(points, distance_upper_bound=reach)[0])
