@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy import ndimage
 from scipy.spatial import KDTree
 
+from appliance.brims import all_stand_in_brims, are_amid_brims
 from appliance.focus import Focus
 from appliance.geometry import Array, Points, invert
 from appliance.hse3s.actions import Aim
@@ -27,9 +27,7 @@ _UPRIGHT, _ON_TABLE = np.cos(np.radians(10)), 0.008
 _BESIDE_PADS, _BEHIND, _AHEAD = 0.015, 0.04, 0.03  # from the TCP: what shows of the object that is held
 _NEAREST, _HOPELESS = 8, -20.0  # points, and log-odds
 _LEAST_OBJECT = 4  # cells under the smallest object
-_WIDEST = 0.13  # of one object that stands. What is wider has another lying against it.
 _LEAST_SEEN = 0.5  # of its cells, to call a table empty
-_BRIM, _LEAST_BRIM = 0.004, 10  # a flat support shows around what stands on it: this high, in so many cells
 
 
 @dataclass(frozen=True)
@@ -102,6 +100,8 @@ class Errand:
             placed = stands & (self.goal.support == "table")
         else:
             placed = ~self.comes_first(trials.held) & (self.place_region is not None)
+        if self._goes_by_brims and (stands := trials.held[:, 2, 2] > _UPRIGHT).any():
+            placed[stands] |= are_amid_brims(self.scene, trials.held[stands, :3, 3])
         return self.scene.within(self.place_region, trials.middles) & placed
 
     def comes_first(self, table_from_object: Array) -> Array:
@@ -116,23 +116,13 @@ class Errand:
         return int(np.sum(~region[self.scene.cells_under(self._object_tops())])) < _LEAST_OBJECT
 
     def all_on_flat_supports(self) -> bool:
-        """Whether every object is taller than wide, with a brim around it like a coaster's.
+        return self._goes_by_brims and all_stand_in_brims(self.scene, self._object_tops(), _LEAST_OBJECT)
 
-        A focus comes from the recogniser, which knows better.
-        """
-        if self.focus or self.goal.support != "object" or self.goal.support_height[0] >= THINNEST_OBJECT:
-            return False
-        scene, tops = self.scene, self._object_tops()
-        heights = np.zeros(scene.bare.shape)
-        heights[scene.cells_under(scene.tops)] = scene.tops[:, 2]
-        objects, _ = ndimage.label(heights > THINNEST_OBJECT, np.ones((3, 3)))
-        brims = (heights > _BRIM) & (objects == 0)
-        owners = objects[scene.cells_under(tops)]
-        return all(
-            min(tops[owners == each, 2].max(), _WIDEST) > np.ptp(tops[owners == each, :2], axis=0).max()
-            and np.sum(brims & ndimage.binary_dilation(objects == each, iterations=3)) >= _LEAST_BRIM
-            for each in np.flatnonzero(np.bincount(owners) >= _LEAST_OBJECT)
-        )
+    @property
+    def _goes_by_brims(self) -> bool:
+        """A focus comes from the recogniser, which knows better."""
+        is_flat = self.goal.support == "object" and self.goal.support_height[0] < THINNEST_OBJECT
+        return is_flat and not self.focus
 
     def _object_tops(self) -> Points:
         tops = self.scene.tops
