@@ -58,7 +58,7 @@ class Table:
     pick_region: Box | None = None
     place_region: Box | None = None
     confirmed: Sequence[Array] = ()  # the spots at which this job has seen its objects stand
-    faulted: Sequence[Array] = ()  # and those at which it, or this order, has seen one go wrong
+    unfinished: Sequence[Array] = ()  # and those at which it, or this order, put one aside or saw it go wrong
 
     def for_any(self) -> Intent:
         """One pick and place, of whichever object the policy likes.
@@ -175,7 +175,7 @@ class Table:
             each
             for each, is_there in zip(self.survey.found, self.survey.at_goal, strict=True)
             if self._is_confirmed(each)
-            or (is_there and self._is_in_place_region(each.centre) and not self._is_faulted(each))
+            or (is_there and self._is_in_place_region(each.centre) and not self._is_unfinished(each))
         ]
 
     def _is_confirmed(self, found: Found) -> bool:
@@ -184,9 +184,9 @@ class Table:
         may_stand = found.tilt <= UPRIGHT or found.confidence < SURE
         return _is_at(found, self.confirmed) and may_stand and not is_support
 
-    def _is_faulted(self, found: Found) -> bool:
-        """The recogniser can take a jar that stands on its lid for upright."""
-        return self._goal_is_final and _is_at(found, self.faulted)
+    def _is_unfinished(self, found: Found) -> bool:
+        """The recogniser can take a jar that stands on its lid for upright, and a foot for a coaster."""
+        return self._goal_is_final and _is_at(found, self.unfinished)
 
     @cached_property
     def _pending(self) -> list[Found]:

@@ -48,7 +48,7 @@ class Job:
     order: JobOrder
     steps: list[Report] = field(default_factory=list)
     spots: dict[int, Array] = field(default_factory=dict)  # by step: where its last attempt went
-    faulted: list[Array] = field(default_factory=list)  # the spots at which an object did not stand upright
+    unfinished: list[Array] = field(default_factory=list)  # where objects were put aside, or did not stand
     census: Census = field(default_factory=Census)
     is_stopping: bool = False
     ending: Future[JobReport] = field(default_factory=Future)

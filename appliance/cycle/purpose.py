@@ -33,7 +33,7 @@ class Purpose:
         self._quarry = Quarry(self.order.object_id) if self.order.object_id else None
         self._sites: Sequence[Tower] = ()
         self._spots: list[Array] = []  # of this cycle's attempts
-        self._faulted = self.job.faulted if self.job else []
+        self._unfinished = self.job.unfinished if self.job else []
 
     def survey(self, looks: Sequence[Look]) -> Survey:
         """It becomes the cell's last look."""
@@ -48,7 +48,7 @@ class Purpose:
             region(order.pick_region),
             region(order.place_region),
             job.confirmed if job else (),
-            self._faulted,
+            self._unfinished,
         )
         if self._quarry:
             return table.for_one(self._quarry.among(self.inventory.identify(survey)))
@@ -70,6 +70,8 @@ class Purpose:
         hands = np.array([plan.world_from_pick, plan.world_from_place])
         bases = (invert(scene.world_from_table) @ hands @ plan.load.tcp_from_object)[:, :3, 3]
         self._spots.append(bases[1])
+        if plan.turns_over:
+            self._unfinished.append(bases[1])
         if self._quarry:
             self._quarry.handled(bases)
         if self.job:
@@ -79,4 +81,4 @@ class Purpose:
 
     def missed(self, miss: Miss) -> None:
         if miss is Miss.NOT_UPRIGHT:
-            self._faulted.append(self._spots[-1])
+            self._unfinished.append(self._spots[-1])

@@ -43,7 +43,8 @@ def test_a_sure_stranger_is_left_unless_the_bundle_has_been_taught(mug, rng):
         assert Table(lazy).for_any().foci == [None] and "found" not in vars(lazy)
 
 
-def test_a_bottle_that_was_seen_not_to_be_upright_is_not_finished_whatever_the_recogniser_says(rng):
+@pytest.mark.parametrize("put_aside", [False, True])
+def test_a_bottle_seen_awry_or_only_put_aside_is_not_finished_whatever_the_recogniser_says(rng, put_aside):
     coaster = Thing(make("coaster", rng), rigid(position=(0.5, 0, 0)))
     standing = Thing(weigh("bottle", bottle(rng, "round"), rng), rigid(position=(0.5, 0, coaster.top)))
     surveyor = Surveyor(recogniser_for("bottles", CONFIG), "bottles", planner_for("bottles", CONFIG).goal)
@@ -51,8 +52,9 @@ def test_a_bottle_that_was_seen_not_to_be_upright_is_not_finished_whatever_the_r
     survey = purpose.survey(looks_at([coaster, standing], rng))
     assert purpose.intent(survey, []).foci[-1].verdict is Reason.ALREADY_PLACED
     plan = Plan(np.eye(4), standing.pose, 0.085, 0.05, Load(np.eye(4), 0.03, 0.2), 1, 1, None, ())
-    purpose.set_out(plan, survey.scene)
-    purpose.missed(Miss.NOT_UPRIGHT)
+    purpose.set_out(replace(plan, turns_over=put_aside), survey.scene)
+    if not put_aside:
+        purpose.missed(Miss.NOT_UPRIGHT)
     focus = purpose.intent(survey, []).foci[-1]
     assert focus.verdict is None and not focus.bars(survey.scene.starts).any()
 
