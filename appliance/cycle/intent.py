@@ -185,7 +185,7 @@ class Table:
         return _is_at(found, self.confirmed) and may_stand and not is_support
 
     def _is_unfinished(self, found: Found) -> bool:
-        """The recogniser can take a jar that stands on its lid for upright, and a foot for a coaster."""
+        """What the cell did overrules the recogniser, which can take a jar on its lid for upright."""
         return self._goal_is_final and _is_at(found, self.unfinished)
 
     @cached_property
