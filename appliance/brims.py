@@ -3,13 +3,12 @@
 import numpy as np
 from scipy import ndimage
 
-from appliance.geometry import Array, Points
+from appliance.geometry import BEARINGS, Array, Points
 from appliance.perception.scene import THINNEST_OBJECT, Scene
 
 _LOWEST, _LEAST_CELLS = 0.004, 8  # of a brim
 _WIDEST = 0.13  # of one object that stands. What is wider has another lying against it.
 _FROM_AXIS, _TO_EDGE = 0.02, 0.045
-_BEARINGS = np.array([np.cos(np.arange(8) * np.pi / 8), np.sin(np.arange(8) * np.pi / 8)])
 
 
 def all_stand_in_brims(scene: Scene, tops: Points, least_cells: int) -> bool:
@@ -30,6 +29,6 @@ def are_amid_brims(scene: Scene, feet: Points) -> Array:
     """Which have one on opposite sides. The networks take so narrow a brim for the object's own foot."""
     heights = scene.tops[:, 2]
     offsets = scene.tops[(heights > _LOWEST) & (heights < THINNEST_OBJECT), :2] - feet[:, None, :2]
-    along = offsets @ _BEARINGS * (np.linalg.norm(offsets, axis=2, keepdims=True) < _TO_EDGE)
+    along = offsets @ BEARINGS * (np.linalg.norm(offsets, axis=2, keepdims=True) < _TO_EDGE)
     lesser_sides = np.minimum(np.sum(along > _FROM_AXIS, axis=1), np.sum(along < -_FROM_AXIS, axis=1))
     return lesser_sides.max(axis=1) >= _LEAST_CELLS / 2

@@ -16,6 +16,9 @@ Points: TypeAlias = NDArray[np.floating[Any]]  # (n, 3)
 
 _UNTURNED = np.eye(3)
 
+# Level unit vectors over half a turn, as columns: `xy @ BEARINGS` is how far along each a point lies.
+BEARINGS = np.array([np.cos(np.arange(8) * np.pi / 8), np.sin(np.arange(8) * np.pi / 8)])
+
 
 def rigid(rotation: ArrayLike | None = None, position: ArrayLike = (0.0, 0.0, 0.0)) -> Transform:
     rotation = _UNTURNED if rotation is None else np.asarray(rotation)

@@ -7,11 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import trimesh
 
-from appliance.geometry import Array, Points, Transform, aim_z, invert, rigid, transform_points
+from appliance.geometry import BEARINGS, Array, Points, Transform, aim_z, invert, rigid, transform_points
 
 _AREA_PER_POINT = 0.003**2
 _FOOT = 0.001  # a thing stands on what is this near its lowest point
-_BEARINGS = np.array([np.cos(np.arange(8) * np.pi / 8), np.sin(np.arange(8) * np.pi / 8)])
 _LEAST_TIPPING = np.radians(5)
 
 
@@ -114,7 +113,7 @@ class Thing:
         """The frame is anywhere on the axis."""
         points = transform_points(invert(frame) @ self.pose, self.shape.vertices)
         radii, z = np.hypot(points[:, 0], points[:, 1]), points[:, 2]
-        foot = np.ptp(points[z < z.min() + _FOOT, :2] @ _BEARINGS, axis=0).min() / 2
+        foot = np.ptp(points[z < z.min() + _FOOT, :2] @ BEARINGS, axis=0).min() / 2
         tipping = max(float(np.arctan2(foot, np.ptp(z) / 2)), _LEAST_TIPPING)
         base = frame @ rigid(position=(0, 0, float(z.min())))
         return Stance(base, float(radii.max()), float(np.ptp(z)), tipping)
